@@ -51,7 +51,7 @@ def test_the_summary_says_where_what_and_how_to_see_the_rest(shop, config):
     assert "7: 2 rows" in said
     assert "sluice release orders" in said
     query = said.partition("To see them all:")[2].partition("HELD")[0]
-    assert shop.sql(query) == [(7, 2)]
+    assert sorted(shop.sql(query)) == [(2, 7), (3, 7)]
 
 
 def test_discard_drops_the_held_rows_and_publishes_nothing(shop):

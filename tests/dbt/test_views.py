@@ -38,7 +38,7 @@ def test_only_the_table_at_fault_is_held_whether_or_not_the_view_is_selected(sho
     assert (shop.status("shop.orders"), shop.status("shop.people")) == ("error", "success")
     assert board(shop) == [(1, "b")]
     query = said.partition("To see them all:")[2].partition("HELD")[0]
-    assert shop.sql(query) == [(None,)]
+    assert shop.sql(query) == [(2, None)]
 
 
 @pytest.mark.parametrize("flags", ["--exclude not_null_board_name", "--exclude-resource-type test"])

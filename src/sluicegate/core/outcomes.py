@@ -35,6 +35,10 @@ class Findings(msgspec.Struct, kw_only=True):
     """How many of the table's rows are behind that number."""
     sample: list[BadValue] = []
     failures_table: Name | None = None
+    rows_query: str | None = None
+    """A query for the whole rows that fail, where they now are, if the test points at rows."""
+    shown_columns: list[Name] | None = None
+    """Where `samples: false` hides some of that query's columns, the others, quoted."""
     scope: Scope = "full"
     plan: str = ""
     """How it was answered and why: in a shared scan, alone, or from a stored state."""

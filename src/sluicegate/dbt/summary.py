@@ -117,12 +117,22 @@ def _findings(outcome: Outcome, found: Findings) -> Iterator[str]:
         yield f"{rows}{scope}." if usual_threshold else f"{rows}{scope}: {outcome.message}"
     for sample in found.sample:
         yield f"  {'null' if sample.value is None else sample.value}: {counted(sample.rows, 'row')}"
-    query = f"select * from {found.failures_table}" if found.failures_table else outcome.sql
-    if query and len(query := _tidy(query)) <= _LONGEST_QUERY:
+    stored = found.failures_table and f"select * from {found.failures_table}"
+    queries = [_tidy(each) for each in (_whole_rows(found), stored or outcome.sql) if each]
+    if query := next((each for each in queries if len(each) <= _LONGEST_QUERY), None):
         yield "To see them all:"
         yield textwrap.indent(query, "  ")
-    elif query:
+    elif queries:
         yield "The query that shows them all is in run_results.json."
+    if stored and query != stored:
+        yield f"The test's own result is stored in {found.failures_table}."
+
+
+def _whole_rows(found: Findings) -> str | None:
+    query, columns = found.rows_query, found.shown_columns
+    if not query or columns is None:
+        return query
+    return f"select {', '.join(columns)} from (\n{query}\n) as failing" if columns else None
 
 
 def _hold(outcome: Outcome) -> Iterator[str]:

@@ -20,6 +20,7 @@ from sluicegate.project.escalation import TEST_WARNING, escalates
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
+from sluicegate.quality.failing_rows import point_at_rows, whole_rows
 from sluicegate.quality.increments.ledger import Ledger
 from sluicegate.quality.increments.planner import Increment, IncrementScreener
 from sluicegate.quality.judge import Judge, Judged
@@ -100,6 +101,13 @@ class Tester:
         except SluiceError:
             return None
         return None if isinstance(shape, str) or shape.table != SUBJECT else shape
+
+    def failing_rows(
+        self, test: Node, session: Session, ref_overrides: RefOverrides = NO_OVERRIDES
+    ) -> str | None:
+        """Return a query for the whole rows that fail a test, if it points at rows."""
+        batch = self._batch(self._manifest.subject_of(test), session, ref_overrides, None)
+        return self._failing_rows(test, batch, batch.template(self._compile(test, batch)))
 
     def failures_relation(self, test: Node) -> Relation | None:
         if not stored_as(test, self._flags):
@@ -209,9 +217,30 @@ class Tester:
                 judged = judge.judge(test, template, found, allowed)
                 self._store(test, found.narrowed or template, judged, batch)
                 self._report(test, judged, outcome)
+                if judged.verdict.status != "pass":
+                    rows = self._failing_rows(test, batch, template)
+                    session = batch.screener.session
+                    point_at_rows(judged.findings, rows, test, self._manifest, session)
                 if narrower and judged.verdict.has_rows is False:
                     narrower.record(template, found)
             outcome.seconds = found.seconds + time.perf_counter() - started
+
+    def _failing_rows(self, test: Node, batch: TestBatch, template: str) -> str | None:
+        subject, screener = batch.subject, batch.screener
+        if not (subject and subject.is_ephemeral) or subject.unique_id in batch.ref_overrides:
+            query = whole_rows(self._shape_of(template))
+            return query and screener.render(query)
+        # The test's own SQL has an ephemeral model inlined, and so reads the tables beneath it.
+        overrides = {**batch.ref_overrides, subject.unique_id: SUBJECT}
+        if not (shape := self.shape(test, screener.session, overrides)):
+            return None
+        query = whole_rows(shape)
+        return query and query.replace(SUBJECT, self._inlined(subject, batch))
+
+    def _inlined(self, ephemeral: Node, batch: TestBatch) -> str:
+        session, overrides = batch.screener.session, batch.ref_overrides
+        sql = self._compiler.context(ephemeral, session, ref_overrides=overrides).compile()
+        return f"(\n{sql}\n)"
 
     def _screen(
         self, templates: list[str], batch: TestBatch, narrower: IncrementScreener | None
@@ -330,12 +359,8 @@ class Tester:
         return self._engine.scan_width[kind]
 
     def _all_rows(self, batch: TestBatch) -> str | None:
-        subject, screener = batch.subject, batch.screener
-        if subject and subject.is_ephemeral:
-            context = self._compiler.context(
-                subject, screener.session, ref_overrides=batch.ref_overrides
-            )
-            return f"(\n{context.compile()}\n) as {ROW}"
+        if batch.subject and batch.subject.is_ephemeral:
+            return f"{self._inlined(batch.subject, batch)} as {ROW}"
         return batch.name and f"{SUBJECT} as {self._engine.quote(batch.name)}"
 
     @contextmanager

@@ -13,8 +13,8 @@ from sluicegate.dbt.summary import counted
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.project.nodes import Node
-from sluicegate.publish.quarantine import OWN_COLUMNS, find_quarantine, quarantine_of
-from sluicegate.quality.privacy import may_show
+from sluicegate.publish.quarantine import find_quarantine, quarantine_of
+from sluicegate.quality.failing_rows import showable
 
 
 def execute(request: Request) -> Report:
@@ -55,7 +55,7 @@ def execute(request: Request) -> Report:
 def _list(project: RunContext, session: Session, node: Node, table: Relation, limit: int) -> None:
     """A column is left out if it is, or may come from, one with `samples: false`."""
     names = [column.name for column in session.columns(table)]
-    shown = [n for n in names if n.lower() in OWN_COLUMNS or may_show(node, n, n, project.manifest)]
+    shown = showable(names, node, project.manifest)
     listed = ", ".join(map(session.engine.quote, shown))
     rows = session.query(f"select {listed} from {table}" + f" limit {limit}" * (limit >= 0)).rows
     project.say(as_table(shown, [["null" if v is None else v for v in row] for row in rows]))

@@ -167,9 +167,10 @@ class Gate:
                     else []
                 )
                 for preview in (member.target.aside(PREVIEW), *staged):
-                    outcome.sql = outcome.sql and outcome.sql.replace(
-                        str(preview), str(member.target)
-                    )
+                    names = str(preview), str(member.target)
+                    outcome.sql = outcome.sql and outcome.sql.replace(*names)
+                    if (found := outcome.findings) and found.rows_query:
+                        found.rows_query = found.rows_query.replace(*names)
                     outcome.message = outcome.message.replace(preview.name, member.target.name)
 
     def point_at(
@@ -204,6 +205,9 @@ class Gate:
                     overrides[id] = ctes[-1][0]
         own, name = overrides.get(audit.subject.unique_id), audit.subject.alias or ""
         for outcome in failed:
-            sql = compiled(project.manifest.nodes[outcome.id])
+            sql = compiled(test := project.manifest.nodes[outcome.id])
             sql = aliased(sql, str(own), engine.quote(name), engine.dialect) if own else sql
             outcome.sql = with_ctes(sql, ctes, engine.dialect)
+            if (found := outcome.findings) and found.rows_query:
+                whole = project.tester.failing_rows(test, self._session, overrides)
+                found.rows_query = whole and with_ctes(whole, ctes, engine.dialect)

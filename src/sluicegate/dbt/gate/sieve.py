@@ -17,6 +17,7 @@ from sluicegate.publish.candidate import PREVIEW
 from sluicegate.publish.faults import TESTS, failing, passing, with_faults
 from sluicegate.publish.members import Previews
 from sluicegate.publish.quarantine import Quarantine, quarantine_of
+from sluicegate.quality.failing_rows import point_at_rows
 from sluicegate.quality.options import options_of
 from sluicegate.sql.analysis.query_shape import Shape
 
@@ -147,6 +148,9 @@ class Sieve:
             outcome.sql = (
                 f"select * from ({failing(judged)}) as failing where {self._lists(outcome)}"
             )
+            manifest = self.project.manifest
+            test = manifest.nodes[outcome.id]
+            point_at_rows(outcome.findings, outcome.sql, test, manifest, self.session)
             if not self.objection:
                 self.failed[outcome.id], outcome.status = outcome, "warn"
 
@@ -162,6 +166,8 @@ class Sieve:
                     f"select * from {table} where {self._lists(outcome)}",
                 )
                 outcome.remarks = [f"{QUARANTINED} in {table}, and the rest was published."]
+                if outcome.findings:
+                    outcome.findings.rows_query = outcome.sql
             if outcome.findings:
                 outcome.findings.failures_table = None
         return [each if each.failed else self.failed.get(each.id, each) for each in outcomes]

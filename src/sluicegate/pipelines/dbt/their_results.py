@@ -110,3 +110,5 @@ def _add_samples(flawed: dict[str, Outcome], project: RunContext) -> None:
             theirs.place = outcome.place
             theirs.findings.bad_rows = outcome.findings.bad_rows
             theirs.findings.sample = outcome.findings.sample
+            theirs.findings.rows_query = outcome.findings.rows_query
+            theirs.findings.shown_columns = outcome.findings.shown_columns
