@@ -149,6 +149,12 @@ def test_lateness_retitles_nothing_until_it_is_all_that_is_left(team, first, the
     assert team.run("staged stale", passes=[f"staged {first}"]) == ["Incident 1: staged is late"]
 
 
+def test_a_table_that_is_found_late_does_not_take_over_a_hold_below_it(team):
+    team.run("staged held", "staged unique")
+    assert team.run("raw stale") == ["Incident 2: raw is late"]
+    assert sorted(each.title for each in team.open) == ["raw is late", "staged is held"]
+
+
 def test_another_kind_of_trouble_is_told_once_and_ends_a_mute(team):
     team.run("raw anomaly", topics=["nulls"])
     team.mute(1)

@@ -59,3 +59,23 @@ def have_a_bad_day(shop):
     shop.sluice("build", exit=1)
     shop.sluice("source freshness", exit=1)
     return shop
+
+
+def hold_two_days(shop):
+    """Day 20 is published. Day 21 has a bad row, and the clean day 22 waits behind it."""
+    daily = "{{ config(materialized='incremental') }} select * from %s where day = {{ var('day') }}"
+    shop.configure(vars={"day": 0})
+    shop.write(
+        {
+            "models/orders.sql": daily % "main.raw",
+            "models/totals.sql": daily % "{{ ref('orders') }}",
+            "models/shop.yml": """
+                models: [{name: orders, columns: [{name: amount, data_tests: [not_null]}]}]
+            """,
+        }
+    )
+    rows = "(1, 20, 5), (2, 21, null), (3, 21, 7), (4, 22, 8)"
+    shop.sql(f"create table main.raw as select * from (values {rows}) as given (id, day, amount)")
+    for day, exit in [(20, 0), (21, 1), (22, 1)]:
+        shop.sluice(f"build --vars 'day: {day}'", exit=exit)
+    return shop

@@ -240,6 +240,8 @@ class Builder:
         job = self._job
         yield from self._waiting_batches()
         oldest = next((each for each in self._holds() if each.hold.at == released.at), None)
+        if oldest and oldest.hold.started_at != released.started_at and released.state != "waiting":
+            raise SluiceError("another run has just replaced the held rows. See `sluice held`.")
         if oldest and (released.state != "waiting" or released.group):
             waits = released.state == "waiting"
             change = self._waiting_batch(oldest) if waits else self._held_change(oldest)

@@ -1,10 +1,10 @@
 """What a dbt command is asked to do, and what it answers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -26,6 +26,19 @@ from sluicegate.workspace.profiles import Target
 if TYPE_CHECKING:
     from sluicegate.dbt.context import RunContext
     from sluicegate.project.manifest import Manifest
+    from sluicegate.publish.holds import Held, Hold
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """What a person has decided about held rows."""
+
+    how: Literal["released", "discarded"]
+    reason: str
+    holds: "Mapping[str, Hold]"
+    """By node. A run of a publish group is settled whole."""
+    remaining: "Mapping[str, Held]"
+    """By node, the oldest hold that still blocks it."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class Report:
     manifest: "Manifest | None" = None
     """With `invocation`, what the outcomes are of. None when the command was cancelled."""
     invocation: Invocation | None = None
+    settled: Settlement | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,14 @@ class Request:
     given_target: Target | None = None
     warehouses: Warehouses | None = None
     parent_id: str | None = None
+    project_vars: Mapping[str, Any] = field(default_factory=dict)
+    """Variables that the project needs, which give way to `--vars` and to those of a held run."""
+    seen: str | None = None
+    """The fingerprint of the hold, missed runs or versions that the command is meant for."""
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {**self.project_vars, **self.options.vars}
 
     def path(self, written: str | None) -> Path | None:
         """A folder of artifacts, which dbt seeks from the project's folder."""
@@ -67,7 +89,7 @@ class Request:
         if not (self.project_dir / FILE).exists():
             advice = "Go to a dbt project's folder, or name one with --project-dir."
             raise UsageError(f"does not exist. {advice}", Place(str(self.project_dir / FILE)))
-        return read_project(self.project_dir, self.workspace, self.options.vars)
+        return read_project(self.project_dir, self.workspace, self.variables)
 
     @cached_property
     def target(self) -> Target:
@@ -82,7 +104,7 @@ class Request:
             profiles_dir=self.here / (options.profiles_dir or "")
             if options.profiles_dir or beside
             else None,
-            variables=options.vars,
+            variables=self.variables,
         )
         return replace(target, root=self.here) if options.project_dir else target
 
@@ -100,7 +122,7 @@ class Request:
             workspace=self.workspace,
             project_dir=self.project_dir,
             engine=engine_for(self.target),
-            variables=self.options.vars,
+            variables=self.variables,
             flags=flags,
             emit=self.emit,
         )

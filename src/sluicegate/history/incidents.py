@@ -12,7 +12,7 @@ from sluicegate.history.runs import stamp
 from sluicegate.history.store import History, as_json
 
 Severity = Literal["warn", "error"]
-Resolution = Literal["recovered", "expected", "merged"]
+Resolution = Literal["recovered", "expected", "merged", "released", "discarded"]
 SignalKind = Literal[
     "gone",
     "empty",
@@ -105,6 +105,11 @@ class Incident(msgspec.Struct, kw_only=True):
     @property
     def standing(self) -> list[Signal]:
         return [signal for signal in self.signals if not signal.ended_at]
+
+    @property
+    def state(self) -> str:
+        """Its status for people. What became part of another incident has not ended."""
+        return "merged" if self.resolution == "merged" else self.status
 
 
 def active_incidents(history: History) -> list[Incident]:

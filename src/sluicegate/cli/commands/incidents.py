@@ -81,7 +81,7 @@ def show(
     if as_json:
         terminal.say_json(incident)
         return
-    terminal.say(f"{headline(incident)} ({incident.status})\n{account(incident, whole=True)}")
+    terminal.say(f"{headline(incident)} ({incident.state})\n{account(incident, whole=True)}")
     from sluicegate.observability.incidents.segments.finder import findings, which_rows
 
     if rows and findings(incident):
@@ -162,7 +162,7 @@ def _row(incident: Incident) -> list[object]:
     return [
         incident.id,
         f"{incident.opened_at:%Y-%m-%d %H:%M}",
-        incident.status,
+        incident.state,
         incident.severity,
         incident.title,
         len(incident.signals),

@@ -5,7 +5,7 @@ from sluicegate.dbt.builder import Goal
 from sluicegate.dbt.commands.build import run_selection
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.gaps import replays
-from sluicegate.dbt.gate.held import all_missed_runs, node_named
+from sluicegate.dbt.gate.held import all_missed_runs, node_named, require_as_seen
 from sluicegate.dbt.gate.missed_runs import stale_above
 from sluicegate.dbt.job import Job
 from sluicegate.dbt.materializations.microbatch import count_missed_windows
@@ -16,8 +16,9 @@ from sluicegate.project.nodes import Node
 
 def execute(request: Request) -> Report:
     with request.open() as project:
-        name = str(request.options.argument)
-        node = node_named(project, name, all_missed_runs(project), "has missed no run")
+        name, missed = str(request.options.argument), all_missed_runs(project)
+        node = node_named(project, name, missed, "has missed no run")
+        require_as_seen(request.seen, missed[node.unique_id], node.name)
         if request.options.dry_run:
             return _dry_run(project, node)
         return run_selection(request, project, {node.unique_id}, Goal("backfill", node.unique_id))

@@ -11,13 +11,16 @@ from sluicegate.dbt.context import RunContext, with_secrets
 from sluicegate.dbt.gate.held import (
     all_holds,
     held_with,
-    next_to_settle,
+    name_of,
+    next_blocking,
+    next_to_release,
     node_named,
+    require_as_seen,
     settling,
     site_of,
 )
 from sluicegate.dbt.reporter import outcome_of
-from sluicegate.dbt.request import Report, Request
+from sluicegate.dbt.request import Report, Request, Settlement
 from sluicegate.dbt.run_record import conclude
 from sluicegate.history.metrics import accept_standing
 from sluicegate.project.manifest import Manifest
@@ -35,12 +38,13 @@ def execute(request: Request) -> Report:
         id = node.unique_id
         if not (node.is_built or node.resource_type == "source"):
             raise UsageError(f"{node.name} is ephemeral now. Use `sluice discard {node.name}`.")
-        rejected = [each for each in holds[id] if each.hold.state == "rejected" or each.hold.group]
-        held = next_to_settle(rejected or holds[id])
+        held = next_to_release(holds[id])
         assert held
+        require_as_seen(request.seen, held, name_of(id))
         site_of(project, node, held)
-    variables = with_secrets(held.hold.variables, options.vars) | options.vars
-    again = replace(request, options=msgspec.structs.replace(options, vars=variables))
+    variables = with_secrets(held.hold.variables, request.variables) | options.vars
+    resolved = msgspec.structs.replace(options, vars=variables, argument=name_of(id))
+    again = replace(request, options=resolved)
     with again.open() as project:
         others = held_with(holds, held).items()
         companions = {other: hold for other, (_, hold) in others if other in project.manifest.nodes}
@@ -60,7 +64,12 @@ def execute(request: Request) -> Report:
             report = conclude(again, project, accepted, run_results=False)
         if not any(each.id == id and each.failed for each in report.outcomes):
             accept_standing(project.history, id, tests_only=True)
-    return report
+        project.catalog.forget()
+        left = {} if project.cancellation.reason else all_holds(project)
+    if not report.manifest or held in left.get(id, ()):
+        return report
+    settled = Settlement("released", str(options.reason), {id: held.hold}, next_blocking(left))
+    return replace(report, settled=settled)
 
 
 def _release_unbuilt(project: RunContext, node: Node, held: Held) -> None:

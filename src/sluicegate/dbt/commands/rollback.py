@@ -12,7 +12,7 @@ from sluicegate.core.graph import reachable
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.commands.versions import HOW_TO_KEEP, SHORT_ID, loaded_table, stored_nodes
 from sluicegate.dbt.context import RunContext
-from sluicegate.dbt.gate.held import name_of
+from sluicegate.dbt.gate.held import name_of, require_as_seen
 from sluicegate.dbt.job import Job
 from sluicegate.dbt.reporter import outcome_of
 from sluicegate.dbt.request import Report, Request
@@ -93,6 +93,8 @@ class _Plan:
         subjects.sort(key=lambda each: (len(each.above), each.name))
         if options.to is not None and subjects[1:]:
             raise UsageError("each table numbers its own versions, so select only one with --to.")
+        for subject in subjects:
+            require_as_seen(self._request.seen, subject.log, subject.name)
         if not runs:
             subjects = [each for each in subjects if not self._is_unaffected(each, subjects)]
         goals = {subject: self._goal(subject, runs) for subject in subjects}

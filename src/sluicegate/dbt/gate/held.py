@@ -1,5 +1,6 @@
 """Find a project's holds and missed runs in the warehouse."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -62,6 +63,36 @@ def all_missed_runs(project: RunContext) -> dict[str, list[Note]]:
 def next_to_settle(held: Sequence[Held]) -> Held | None:
     """Return the hold that `release` and `discard` mean: the oldest, but a leftover last."""
     return min(held, key=lambda each: (each.hold.state == "leftover", each.hold.at), default=None)
+
+
+def next_to_release(held: Sequence[Held]) -> Held | None:
+    """A batch that only waits needs no release, so a rejected one behind it comes first."""
+    rejected = [each for each in held if each.hold.state == "rejected" or each.hold.group]
+    return next_to_settle(rejected or held)
+
+
+def next_blocking(holds: Mapping[str, Sequence[Held]], but: Iterable[Held] = ()) -> dict[str, Held]:
+    """Return, by node, the oldest hold that still keeps it held once some are settled."""
+    settled = {each.relation for each in but}
+    return {
+        id: each
+        for id, theirs in holds.items()
+        for each in reversed(theirs)
+        if each.relation not in settled and each.hold.state != "leftover"
+    }
+
+
+def fingerprint(record: object) -> str:
+    """Return a short name for a hold, some missed runs or a log of versions, exactly as it is."""
+    return hashlib.sha256(repr(record).encode()).hexdigest()[:16]
+
+
+def require_as_seen(seen: str | None, record: object, name: str) -> None:
+    """Refuse to act on anything but what a person has looked at, if a fingerprint says what."""
+    if seen and seen != fingerprint(record):
+        raise UsageError(
+            f"{name} has changed since you looked, so nothing was done. Look at it again."
+        )
 
 
 def held_with(holds: Mapping[str, Sequence[Held]], held: Held) -> dict[str, Held]:

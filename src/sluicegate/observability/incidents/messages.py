@@ -61,7 +61,7 @@ def _message(incidents: Sequence[Incident], target: str, public_url: str | None)
 
 
 def headline(incident: Incident) -> str:
-    if incident.resolved_at:
+    if incident.resolved_at and incident.resolution != "merged":
         return f"Incident {incident.id} is resolved: {incident.cause}"
     return f"Incident {incident.id}: {incident.title}"
 
@@ -78,7 +78,7 @@ def _how_it_ended(incident: Incident) -> str | None:
 
 
 def _lines(incident: Incident, most: int) -> Iterator[str]:
-    if incident.resolved_at:
+    if incident.resolved_at and incident.resolution != "merged":
         ended = f"{incident.resolved_at:%Y-%m-%d %H:%M}"
         yield f"It ended at {ended} UTC ({_how_it_ended(incident)}). What was wrong:"
     elif incident.change:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sluicegate.core.errors import Unreachable
 from sluicegate.core.events import Note
 from sluicegate.core.outcomes import now
-from sluicegate.dbt.request import Report
+from sluicegate.dbt.request import Report, Settlement
 from sluicegate.engines.base.pool import Warehouse, Warehouses
 from sluicegate.history.incidents import (
     Incident,
@@ -61,12 +61,20 @@ def observe(report: Report, send: Send | None = None, warehouses: Warehouses | N
             )
             if is_quiet and not active_incidents(history):
                 return
+            from sluicegate.observability.incidents.settlements import of_settlement
             from sluicegate.observability.incidents.signals import of_outcomes
 
             moment = now()
             checked, signals = of_outcomes(report.outcomes, manifest, invocation, moment)
+            if settled := report.settled:
+                standing = (s for each in active_incidents(history) for s in each.standing)
+                unchecked = (signal for signal in standing if signal.key not in checked)
+                ended, still = of_settlement(settled, unchecked, manifest)
+                checked, signals = checked | ended, signals + still
             warehouse = warehouses[invocation.engine.target] if warehouses else None
-            record(history, manifest, invocation, checked, signals, moment, send, warehouse)
+            record(
+                history, manifest, invocation, checked, signals, moment, send, warehouse, settled
+            )
     except Unreachable as error:
         invocation.emit(Note(f"Incidents were not updated: {error}", "warn"))
 
@@ -86,15 +94,19 @@ def record(
     moment: datetime,
     send: Send | None,
     warehouse: Warehouse | None,
+    settled: Settlement | None = None,
 ) -> list[Incident]:
     """`checked` has the keys of all checks that ran. Returns the incidents that they bear on."""
     from sluicegate.observability.incidents.register import Register
     from sluicegate.observability.incidents.routing import notify
+    from sluicegate.observability.incidents.settlements import note_settlement
 
     with history.transaction():
         register = Register(history, manifest, moment)
         causes = {incident.id: incident.cause_id for incident in register.incidents}
         touched = register.update(checked, signals)
+        if settled:
+            note_settlement(settled, touched)
         save_incidents(history, register.incidents)
     if new := [incident for incident in touched if causes.get(incident.id) != incident.cause_id]:
         from sluicegate.observability.incidents.changes import Changes

@@ -114,6 +114,7 @@ class Register:
             incident
             for incident in self._unresolved()
             if incident.id in older and explains(signal, min(incident.standing, key=rank))
+            if not _is_mere_lateness(signal, incident)
         ]:
             home = effects[0]
             for other in effects[1:]:
@@ -188,6 +189,13 @@ def is_removed(id: str, manifest: Manifest) -> bool:
 
 def resolve(incident: Incident, how: incidents.Resolution, moment: datetime) -> None:
     incident.status, incident.resolution, incident.resolved_at = "resolved", how, moment
+
+
+def _is_mere_lateness(signal: Signal, incident: Incident) -> bool:
+    """Whether a table is late, while the incident's hold is for rows that did come, and are bad."""
+    is_held = any(each.kind == "held" for each in incident.standing)
+    is_of_volume = fails_only_anomaly_tests(incident.cause_id, incident.standing)
+    return signal.kind == "stale" and is_held and not is_of_volume
 
 
 def _has_recovered(incident: Incident) -> bool:
