@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # These print their result and nothing else, unless something fails.
 _WITHOUT_SUMMARY = ("compile", "docs generate", "run-operation")
 
+_ABOUT_HOLDS = ("held", "release", "discard", "backfill", "quarantine", "versions", "rollback")
+
 
 def dbt_command(words: list[str], help: str) -> click.Command:
     """Return a click command that passes its arguments on unparsed, for dbt's own syntax."""
@@ -48,7 +50,12 @@ def _run(terminal: Terminal, words: list[str]) -> int:
     workspace = terminal.workspace
     with terminal.interruptible() as cancellation, terminal.reporting() as emit:
         project_dir = named.resolve() if named else workspace.root
-        report = execute(Request(options, workspace, project_dir, here, emit, cancellation))
+        request = Request(options, workspace, project_dir, here, emit, cancellation)
+        if options.which in _ABOUT_HOLDS:
+            from sluicegate.pipelines.dbt.pipeline_project import with_project
+
+            request = with_project(request)
+        report = execute(request)
         with Warehouses() as warehouses:
             observe(report, warehouses=warehouses)
         if options.which == "docs generate":

@@ -62,6 +62,7 @@ def _open(
     terminal: Terminal, target: str | None, variables: str, project_dir: Path | None
 ) -> Iterator["RunContext"]:
     from sluicegate.dbt.context import open_project
+    from sluicegate.pipelines.dbt.pipeline_project import with_project
 
     workspace, given = terminal.workspace, read_mapping(variables, "--vars")
     named = str(project_dir) if project_dir else None
@@ -69,8 +70,13 @@ def _open(
     with terminal.reporting() as emit:
         # The profile is found as `build` finds it, so both reach the same warehouse.
         folder = project_dir or workspace.root
-        found = Request(options, workspace, folder, Path.cwd(), emit, Cancellation()).target
+        request = Request(options, workspace, folder, Path.cwd(), emit, Cancellation())
+        request = with_project(request)
         with open_project(
-            workspace, target=found, variables=given, project_dir=folder, emit=emit
+            request.workspace,
+            target=request.target,
+            variables=request.variables,
+            project_dir=request.project_dir,
+            emit=emit,
         ) as project:
             yield project

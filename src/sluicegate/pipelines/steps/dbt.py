@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from sluicegate.core.errors import SluiceError, UsageError
+from sluicegate.core.errors import Place, SluiceError, UsageError
 from sluicegate.core.events import Event, Note
 from sluicegate.engines.base.engine import engine_for
 from sluicegate.pipelines.dbt.command import (
@@ -32,6 +33,9 @@ from sluicegate.workspace.folder import Workspace
 from sluicegate.workspace.profiles import Target
 
 _CAN_GO_ON = ("build", "run", "test", "seed", "snapshot")
+
+Fetch = Callable[[Workspace, str, str, str | None, str | None], tuple[Path, str]]
+"""Takes a repository's address, a ref, a user and a password, and gives a folder and its commit."""
 
 
 class Git(Declared, kw_only=True):
@@ -133,24 +137,32 @@ class Dbt(Action, kw_only=True):
         return outputs
 
     def located(self, step: StepContext) -> DbtProject:
+        def fetch(*source: Any) -> tuple[Path, str]:
+            return until_cancelled(partial(step.run.checkouts.fetch, *source), step.cancellation)
+
+        return self.find_project(step.workspace, fetch, step.place)
+
+    def find_project(
+        self, workspace: Workspace, fetch: Fetch, place: Callable[..., Place]
+    ) -> DbtProject:
+        """`place` gives the line of a setting, by its keys."""
         if not (git := self.git):
-            folder, commit, shown = step.path(self.project or "."), None, self.project or "."
+            shown = self.project or "."
+            folder, commit = workspace.root / Path(shown).expanduser(), None
         else:
-            url = git.url if ":" in git.url else str(step.path(git.url))
+            url = git.url if ":" in git.url else str(workspace.root / Path(git.url).expanduser())
             if url.startswith("http") and (parts := urlsplit(url)).username:
-                step.workspace.mask.add(unquote(parts.password or parts.username or ""))
-            source = (step.workspace, url, git.ref, git.user, git.password)
-            fetch = partial(step.run.checkouts.fetch, *source)
-            root, commit = until_cancelled(fetch, step.cancellation)
+                workspace.mask.add(unquote(parts.password or parts.username or ""))
+            root, commit = fetch(workspace, url, git.ref, git.user, git.password)
             folder, shown = (root / git.folder.strip("/")).resolve(), f"{git.folder} at {git.ref}"
             if not folder.is_relative_to(root.resolve()):
-                raise UsageError("`folder` leaves the repository.", step.place("git", "folder"))
+                raise UsageError("`folder` leaves the repository.", place("git", "folder"))
         if not (folder / "dbt_project.yml").is_file():
             raise UsageError(
                 f"there is no dbt_project.yml in '{shown}'. Set `project`, or `git.folder`.",
-                step.place("git", "folder") if git else step.place("project"),
+                place("git", "folder") if git else place("project"),
             )
-        workspace = step.workspace.with_environment(flags_as_environment(self.flags) | self.env)
+        workspace = workspace.with_environment(flags_as_environment(self.flags) | self.env)
         return DbtProject(workspace, folder, self.vars, commit)
 
     def _from_where_it_failed(self, command: Command, step: StepContext) -> tuple[Command, Outputs]:
