@@ -53,7 +53,7 @@ def test_the_pull_request_recipe_builds_only_what_changed_and_opens_no_incident(
         {
             "profiles.yml": repr({"shop": {"target": "dev", "outputs": outputs}}),
             "models/base.sql": "select 1 as id",
-            "models/edited.sql": "select id from {{ ref('base') }}",
+            "models/edited.sql": "select id, 1250 as revenue from {{ ref('base') }}",
             "models/child.sql": "select nullif(id, 2) as id from {{ ref('edited') }}",
             "models/schema.yml": """
                 models: [{name: child, columns: [{name: id, data_tests: [not_null]}]}]
@@ -61,8 +61,11 @@ def test_the_pull_request_recipe_builds_only_what_changed_and_opens_no_incident(
         }
     )
     pg_shop.sluice("build --target-path production")
-    pg_shop.write({"models/edited.sql": "select id + 1 as id from {{ ref('base') }}"})
     recipe = re.search(r"^sluice (build --target ci .*)", text("docs/production.md"), re.MULTILINE)
+    pg_shop.write({"models/edited.sql": "select id, 125000 as revenue from {{ ref('base') }}"})
+    pg_shop.sluice(recipe[1], env={"PR": "7"})
+    assert "sum 1,250 -> 125,000 (100x)" in (pg_shop.root / "summary.md").read_text()
+    pg_shop.write({"models/edited.sql": "select id + 1 as id from {{ ref('base') }}"})
     pg_shop.sluice(recipe[1], env={"PR": "7"}, exit=1)
     assert pg_shop.sql("select pr.id, live.id from pr_7.edited pr, main.edited live") == [(2, 1)]
     assert pg_shop.sql("select to_regclass('pr_7.base')") == [(None,)]

@@ -244,7 +244,7 @@ class Builder:
             raise SluiceError("another run has just replaced the held rows. See `sluice held`.")
         if oldest and (released.state != "waiting" or released.group):
             waits = released.state == "waiting"
-            change = self._waiting_batch(oldest) if waits else self._held_change(oldest)
+            change = self.change_of(oldest)
             is_named = released is self._goal.released
             change.is_released = is_named and released.is_at_fault and not waits
             change.is_final = bool(released.group)
@@ -268,6 +268,12 @@ class Builder:
                     return
         else:
             yield from self._waiting_batches()
+
+    def change_of(self, held: Held) -> Change:
+        """Return the change that publishes a hold."""
+        return (
+            self._waiting_batch(held) if held.hold.state == "waiting" else self._held_change(held)
+        )
 
     def _held_change(self, held: Held) -> Change:
         job, kind, hold = self._job.as_run(held.hold), self._change_type(), held.hold

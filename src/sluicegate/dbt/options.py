@@ -29,6 +29,7 @@ COMMANDS = {
     "source freshness": "Check how old the selected sources' newest rows are.",
     "docs generate": "Write manifest.json, catalog.json and index.html.",
     "docs serve": "Serve the page that `docs generate` wrote.",
+    "diff": "Compare tables with another target's, with their held rows, or with a kept version.",
     "held": "List the gate's holds and gaps.",
     "release": "Publish a model's oldest hold, and build what was skipped.",
     "discard": "Drop a model's oldest hold or, with none, give up its gaps.",
@@ -42,7 +43,7 @@ _ARGUMENT = {
     "run-operation": "MACRO",
     **dict.fromkeys(["release", "discard", "backfill", "quarantine", "versions"], "MODEL"),
 }
-_SELECTING = "build run test seed snapshot compile show ls clone source docs rollback"
+_SELECTING = "build run test seed snapshot compile show ls clone source docs rollback diff"
 
 
 class Flag(NamedTuple):
@@ -133,6 +134,12 @@ class Options(msgspec.Struct, kw_only=True):
     reason: Annotated[Text, Flag("Why, for the history.", "release discard rollback")] = None
     run: Annotated[Text, Flag("Undo what the run with this id published.", "rollback")] = None
     to: Annotated[int | None, Flag("The number of the version to publish.", "rollback")] = None
+    held: Annotated[bool, Flag("Show what a release would change.", "diff")] = False
+    version: Annotated[
+        int | None, Flag("Show what a rollback to this version would change.", "diff")
+    ] = None
+    key: Annotated[Words, Flag("The columns by which rows are matched.", "diff")] = []
+    json: Annotated[bool, Flag("Print records, as JSON.", "diff")] = False
     dry_run: Annotated[bool, Flag("Only count the rows that would be written.", "backfill")] = False
     retry: Annotated[bool, Flag("Put the rows through the gate again.", "quarantine")] = False
     upgrade: Annotated[bool, Flag("Take newer versions than the lock's.", "deps")] = False
@@ -207,7 +214,7 @@ def parse_options(words: Sequence[str], environ: Mapping[str, str]) -> Options:
     if command in _ARGUMENT:
         count = "?" if command == "run-operation" else None
         parser.add_argument("argument", metavar=_ARGUMENT[command], nargs=count)
-    if command == "rollback":
+    if command in ("rollback", "diff"):
         parser.add_argument("selection", nargs="*", metavar="SELECTION")
     given: dict[str, Any] = {"limit": 50} if command == "quarantine" else {}
     for name, kind, flag in flags_of(command):
@@ -259,7 +266,7 @@ def _from_environment(name: str, kind: Any, environ: Mapping[str, str]) -> dict[
     variable = f"DBT_{name.upper()}"
     text = environ.get(variable.replace("DBT_", "DBT_ENGINE_")) or environ.get(variable)
     # The target has its own order, and dbt reads none of the others from the environment.
-    unread = "target select exclude vars args limit output run to sql show"
+    unread = "target select exclude vars args limit output run to sql show held version key json"
     if not text or name in unread.split():
         return {}
     if kind in _SWITCHES:

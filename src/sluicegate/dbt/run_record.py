@@ -34,11 +34,28 @@ def conclude(
     _save_run(request, project, outcomes, failed)
     masked = request.workspace.mask(outcomes)
     if request.options.summary:
-        path = request.here / request.options.summary
-        with _writing(path):
-            path.write_text(as_markdown(masked), encoding="utf-8")
+        _write_summary(request, project, request.here / request.options.summary, masked)
     manifest = None if project.cancellation.reason else project.manifest
     return Report(int(failed), masked, project.target_path, manifest, project.invocation)
+
+
+def _write_summary(
+    request: Request, project: RunContext, path: Path, outcomes: Sequence[Outcome]
+) -> None:
+    """The outcomes are written first, since a diff may take long enough to be killed."""
+    with _writing(path):
+        path.write_text(as_markdown(outcomes), encoding="utf-8")
+    builds = request.options.which in ("build", "run", "seed", "snapshot")
+    if (
+        builds
+        and (state := request.path(request.options.state))
+        and not project.cancellation.reason
+    ):
+        from sluicegate.dbt.diff.review import diff_section
+
+        section = diff_section(project, state, outcomes)
+        with _writing(path), path.open("a", encoding="utf-8") as file:
+            file.write(section)
 
 
 def save_artifacts(project: RunContext, compiled: Mapping[str, str]) -> None:

@@ -71,14 +71,19 @@ def summarize(outcomes: Sequence[Outcome]) -> str:
 
 
 def as_markdown(outcomes: Sequence[Outcome]) -> str:
-    """For a pull request. Names and data stay inside a fence that none of them can close."""
+    """For a pull request. Names and data stay inside a fence."""
     built = [o for o in outcomes if o.kind in ("model", "seed", "snapshot")]
     table = as_table(
         ["", "node", "time"], ((verdict_of(o), o.name, f"{o.seconds:.1f}s") for o in built[:200])
     )
     text = f"{table}\n\n{summarize(outcomes)}" if built else summarize(outcomes)
+    return f"### sluice: {tally(outcomes)}\n\n{fenced(text)}"
+
+
+def fenced(text: str) -> str:
+    """Return a block of Markdown that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"### sluice: {tally(outcomes)}\n\n{fence}text\n{text}\n{fence}\n"
+    return f"{fence}text\n{text}\n{fence}\n"
 
 
 def _block(outcome: Outcome) -> str:

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from sluicegate.core.errors import SluiceError
-from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.rows import Rows
 from sluicegate.engines.base.session import Config, Session
 from sluicegate.publish.candidate import Candidate, Producer, WriteStrategy
@@ -15,6 +14,10 @@ from sluicegate.publish.promoter import promoter_for
 from sluicegate.publish.quarantine import find_quarantine, quarantine_of, require_free_name
 from sluicegate.publish.strategies import Replace
 from sluicegate.publish.versions import LOAD_STATE, Log, Version, Versions
+
+
+class _ChangedBetween(SluiceError):
+    """Something else wrote to a table between two publishes."""
 
 
 class Restorer(Producer):
@@ -74,10 +77,7 @@ class Revert(WriteStrategy):
         versions, log = self.versions, self.log
         for version, left, reached in self.steps():
             if version.is_batch:
-                if reached < left and session.count(candidate.target) != version.rows:
-                    raise self._changed_between("number of rows")
-                parts = ("in", "out") if reached < left else ("out", "in")
-                self._exchange_rows(*(versions.kept(version.number, part) for part in parts))
+                self._exchange_rows(version, is_undone=reached < left)
             else:
                 self._swap(candidate, left, reached)
             self._exchange_load_state(left, reached)
@@ -90,6 +90,20 @@ class Revert(WriteStrategy):
                 now.writes = None if now.definition else session.writes(candidate.target)
                 versions.write(log)
         then()
+
+    def restored_rows(self) -> str:
+        """Return a query for the relation as `apply` would leave it, or raise what that would."""
+        versions, matcher = self.versions, RowMatcher(self.versions.session)
+        rows = f"select * from {versions.target}"
+        for version, left, reached in self.steps():
+            if not version.is_batch:
+                query = self.log[reached].definition.rstrip().removesuffix(";")
+                rows = query or f"select * from {versions.kept(reached)}"
+                continue
+            gone, new = self._batch(version, rows, is_undone=reached < left)
+            parts = [self._without(gone, rows, matcher) if gone else rows, new]
+            rows = " union all ".join(filter(None, parts))
+        return rows
 
     def _swap(self, candidate: Candidate, left: int, reached: int) -> None:
         versions, session, target = self.versions, self.versions.session, candidate.target
@@ -111,39 +125,52 @@ class Revert(WriteStrategy):
             swap.apply(session, replace(candidate, staged=staged), lambda: None)
         session.reinstate(target)
 
-    def _exchange_rows(self, leaving: Relation, arriving: Relation) -> None:
-        """Either table is absent if it would be empty."""
+    def _batch(self, version: Version, rows: str, *, is_undone: bool) -> tuple[str, str]:
+        """Return queries, or no text, for the rows that leave `rows` and those that arrive."""
+        session = self.versions.session
+        if is_undone and RowMatcher(session).count(rows) != version.rows:
+            raise self._changed_between("number of rows")
+        names = [column.name for column in session.describe(rows)]
+        listed, queries = ", ".join(map(session.engine.quote, names)), []
+        for part in ("in", "out") if is_undone else ("out", "in"):
+            found = session.find(kept := self.versions.kept(version.number, part))
+            if found and sorted(name for name, _ in session.columns(kept)) != sorted(names):
+                raise self._changed_between("columns")
+            queries.append(f"select {listed} from {kept}" if found else "")
+        return queries[0], queries[1]
+
+    def _without(self, gone: str, rows: str, matcher: RowMatcher) -> str:
+        if matcher.count(matcher.different(gone, rows)):
+            raise self._changed_between("rows")
+        return matcher.different(rows, gone)
+
+    def _exchange_rows(self, version: Version, *, is_undone: bool) -> None:
         session, target = self.versions.session, self.versions.target
         matcher, columns = RowMatcher(session), session.columns(target)
         names = [session.engine.quote(column.name) for column in columns]
-        for kept in filter(session.find, (leaving, arriving)):
-            if sorted(n for n, _ in session.columns(kept)) != sorted(n for n, _ in columns):
-                raise self._changed_between("columns")
-        gone, new = (f"select {', '.join(names)} from {each}" for each in (leaving, arriving))
-        if not session.find(leaving):
+        gone, new = self._batch(version, f"select * from {target}", is_undone=is_undone)
+        if not gone:
             session.append(target, names, new)
             return
         signature = matcher.signature(columns)
         alike = Rows(
-            keys=f"select {signature} as sluice_key_0 from {leaving}",
+            keys=f"select {signature} as sluice_key_0 from ({gone}) as gone",
             match=f"{signature} = sluice_key_0",
         )
         # Identical rows can only be deleted together, so those of other batches are put back.
         twins = target.aside("twins")
         session.drop(twins)
         session.create(twins, "table", f"select * from {target} where {alike.chosen}")
-        found = f"select {', '.join(names)} from {twins}"
-        if matcher.count(matcher.different(gone, found)):
+        try:
+            rows = self._without(gone, f"select {', '.join(names)} from {twins}", matcher)
+        except _ChangedBetween:
             session.drop(twins)
-            raise self._changed_between("rows")
-        rows = matcher.different(found, gone)
-        session.replace_rows(
-            target, alike, names, f"{rows} union all {new}" if session.find(arriving) else rows
-        )
+            raise
+        session.replace_rows(target, alike, names, f"{rows} union all {new}" if new else rows)
         session.drop(twins)
 
     def _changed_between(self, what: str) -> SluiceError:
-        return SluiceError(
+        return _ChangedBetween(
             f"{self.name} cannot be rolled back from version {self.log.current}: something else "
             f"changed its {what} after that batch. Choose a later version, or build it again."
         )

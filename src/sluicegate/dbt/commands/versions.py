@@ -19,7 +19,7 @@ def execute(request: Request) -> Report:
     name = str(request.options.argument)
     with request.open() as project, project.session() as session:
         target = loaded_table(project, session, name) or project.compiler.relation(
-            _node(project, name)
+            stored_node(project, name)
         )
         log = Versions(session, target).read()
     if not log:
@@ -50,7 +50,7 @@ def loaded_table(project: RunContext, session: Session, name: str) -> Relation |
         return None
 
 
-def _node(project: RunContext, name: str) -> Node:
+def stored_node(project: RunContext, name: str) -> Node:
     ids = [node.unique_id for node in stored_nodes(project)]
     names = [*map(name_of, ids)]
     bare = name.removeprefix("source:")

@@ -88,6 +88,14 @@ class Engine(ABC):
     """Whether a shared scan itself checks that its tests are valid SQL, to spare a statement."""
     has_filter_clause: ClassVar[bool] = True
     casts_booleans_to_text: ClassVar[bool] = True
+    serializers: ClassVar[Mapping[str, str]] = {}
+    """By type, the function that gives a value as text, where a cast would fail or be ambiguous."""
+    sums_overflow_early: ClassVar[bool] = False
+    """Whether a sum of integers has only 64 bits."""
+    reaching_other_databases: ClassVar[str] = (
+        "Check that it exists, and that this role may read it."
+    )
+    """Advice for when a table of another database cannot be read."""
     estimates_distinct: ClassVar[bool] = False
     """Whether monitors estimate distinct counts, since each exact one would copy every row."""
     in_time_zone: ClassVar[str] = "({time}) at time zone {zone}"

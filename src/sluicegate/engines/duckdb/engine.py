@@ -68,6 +68,7 @@ class DuckDB(Engine):
     # A table is stored by column, so its tests gain nothing from sharing a scan. A view's do.
     scan_width: ClassVar[Mapping[Kind, int]] = {"table": 1, "view": 200}
     fewest_to_share = 4
+    reaching_other_databases = "Add its file to this target's `attach`, with `read_only: true`."
     types: ClassVar[Mapping[str, str]] = {**Engine.types, "float": "double"}
 
     def __init__(self, target: Target) -> None:

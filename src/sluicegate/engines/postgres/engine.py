@@ -44,6 +44,7 @@ class Postgres(Engine):
     dispatch_prefixes = ("postgres",)
     max_name_bytes = 63
     row_address = "ctid"
+    reaching_other_databases = "Postgres cannot join two databases: build in a schema of that one."
     kinds = ("table", "view", "materialized_view")
 
     def __init__(self, target: Target) -> None:

@@ -80,6 +80,8 @@ class Redshift(Engine):
     has_filter_clause = False
     binds_within_scans = True
     casts_booleans_to_text = False
+    serializers: ClassVar[Mapping[str, str]] = {"super": "json_serialize"}
+    sums_overflow_early = True
     sizes_seed_text = True
     config_flags = (EXTENDED_GRANTS,)
     # Its `text` is varchar(256), to which a cast cuts without a word.

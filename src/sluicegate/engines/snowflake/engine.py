@@ -84,6 +84,10 @@ class Snowflake(Engine):
     has_filter_clause = False
     own_materializations = ("dynamic_table",)
     in_time_zone = "convert_timezone({zone}, {time})"
+    serializers: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("variant", "object", "array"), "to_json"),
+        **dict.fromkeys(("geography", "geometry"), "st_aswkt"),
+    }
     names_subqueries = False
     appends_comments = True
     binds_within_scans = True

@@ -23,6 +23,8 @@ class SparkSql(Engine):
     has_indexes = False
     overloads_functions = False
     counts_created_rows = False
+    serializers: ClassVar[Mapping[str, str]] = dict.fromkeys(("array", "map", "struct"), "to_json")
+    sums_overflow_early = True
     estimates_distinct = True
     skips_blocks = True
     overlaps_scans = True

@@ -1,0 +1,99 @@
+"""A table as its project describes it: the keys that may match its rows, and what may be shown."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+from sluicegate.core.errors import Cancelled, SluiceError, Unreachable
+from sluicegate.dbt.context import RunContext
+from sluicegate.dbt.diff.comparison import Comparison
+from sluicegate.dbt.diff.records import RowCounts, Status, TableDiff
+from sluicegate.dbt.gate.held import name_of
+from sluicegate.dbt.job import Job
+from sluicegate.engines.base.relations import Relation
+from sluicegate.engines.base.session import Session
+from sluicegate.project.nodes import Node
+from sluicegate.publish.matching import RowMatcher
+from sluicegate.quality.privacy import may_show, redacted_message
+
+
+@dataclass
+class Subject:
+    project: RunContext
+    session: Session
+    name: str
+    table: Relation
+    node: Node | None = None
+    """None for a loaded table that is no source."""
+    preferred_keys: Sequence[Sequence[str]] = ()
+    was_hidden: Callable[[str | None], bool] = lambda column: False
+    """Tells whether the other side's manifest hides a column."""
+
+    @classmethod
+    def of(cls, project: RunContext, session: Session, node: Node) -> Self:
+        return cls(project, session, name_of(node.unique_id), project.compiler.relation(node), node)
+
+    def attempt(self, work: Callable[[], TableDiff]) -> TableDiff:
+        """Return the diff with its secrets masked or, after an error, a record of that."""
+        try:
+            diff = work()
+        except (Cancelled, Unreachable):
+            raise
+        except SluiceError as error:
+            node, manifest = self.node, self.project.manifest
+            message = redacted_message(error, node, manifest) if node else error.message
+            diff = self.record("failed", message)
+        diff.unique_id = self.node.unique_id if self.node else ""
+        return self.project.invocation.workspace.mask(diff)
+
+    def record(self, status: Status, *notes: str) -> TableDiff:
+        return TableDiff(name=self.name, status=status, notes=list(notes))
+
+    def comparison(self, before: str, after: str) -> Comparison:
+        return Comparison(self.session, before, after, cache(self._may_show))
+
+    def compare(self, before: str | None, after: str) -> TableDiff:
+        """Compare two queries' rows. With no `before`, the table is new."""
+        if before is None:
+            rows = RowMatcher(self.session).count(after)
+            return TableDiff(name=self.name, status="new", rows=RowCounts(0, rows, rows, 0, 0))
+        keys = dict.fromkeys(tuple(key) for key in [*self.preferred_keys, *self._keys()] if key)
+        return self.comparison(before, after).run(self.name, keys)
+
+    def _may_show(self, column: str | None, sql: str) -> bool:
+        if self.was_hidden(column):
+            return False
+        return not self.node or may_show(self.node, column, sql, self.project.manifest)
+
+    def _keys(self) -> Iterator[Sequence[str]]:
+        """Best first. None is trusted: a diff finds NULLs and repeats for itself."""
+        if not (node := self.node):
+            return
+        job = Job(self.project, node, self.session)
+        if node.resource_type == "snapshot":
+            renamed = node.config.get("snapshot_meta_column_names") or {}
+            yield [*job.unique_key, renamed.get("dbt_valid_from") or "dbt_valid_from"]
+            return
+        yield job.unique_key
+        for name, column in node.columns.items():
+            if any(each.get("type") == "primary_key" for each in column.constraints):
+                yield [name]
+        for constraint in node.constraints:
+            if constraint.get("type") == "primary_key":
+                yield constraint.get("columns") or ()
+        tests = self.project.manifest.tests_by_subject[node.unique_id]
+        for test in sorted(tests, key=lambda t: str(t.config.get("severity")).lower() == "warn"):
+            # With `where`, a test says nothing of the other rows.
+            if (use := test.test_metadata) and not test.config.get("where"):
+                argument = _KEY_ARGUMENTS.get(use.name)
+                yield job.key_parts(use.kwargs.get(argument) or []) if argument else ()
+
+
+_KEY_ARGUMENTS = {
+    "unique": "column_name",
+    "unique_combination_of_columns": "combination_of_columns",
+    "expect_column_values_to_be_unique": "column_name",
+    "expect_compound_columns_to_be_unique": "column_list",
+}
+"""By the name of a test of uniqueness, the argument that has its columns."""
