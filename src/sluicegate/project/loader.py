@@ -1,6 +1,7 @@
 """A project's files in, a manifest out. Nothing is cached, and nothing connects."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from sluicegate.core.errors import SluiceError, UsageError
 from sluicegate.core.events import Note
@@ -28,19 +29,23 @@ from sluicegate.project.parsing.sources import add_sources
 from sluicegate.project.project_file import check_project_file
 
 
-def load_manifest(invocation: Invocation) -> Manifest:
+def load_manifest(invocation: Invocation, unsaved: Mapping[Path, str] | None = None) -> Manifest:
+    """`unsaved` has properties files to read in place of those on disk, by path."""
     try:
-        return _load(invocation)
+        return _load(invocation, unsaved or {})
     except SluiceError as error:
         raise UsageError(error.message, error.place) from None
 
 
-def _load(invocation: Invocation) -> Manifest:
+def _load(invocation: Invocation, unsaved: Mapping[Path, str]) -> Manifest:
     root = read_definition(invocation.project_dir, invocation.surroundings)
     check_project_file(root, invocation.surroundings)
     packages = read_packages(root, invocation.surroundings)
     jinja_endings = root.flag("allow_jinja_file_extensions")
-    files = {name: Files(each, jinja_endings=jinja_endings) for name, each in packages.items()}
+    files = {
+        name: Files(each, jinja_endings=jinja_endings, unsaved=unsaved)
+        for name, each in packages.items()
+    }
     if elementary.PACKAGE in packages and root.name != elementary.PACKAGE:
         users = (each for name, each in packages.items() if name != elementary.PACKAGE)
         if not elementary.is_needed(users, invocation.flags):

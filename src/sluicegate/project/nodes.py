@@ -174,6 +174,14 @@ class Node(msgspec.Struct, kw_only=True):
         return Place(self.place.file, self.place.line or 1)
 
     @property
+    def properties_path(self) -> str:
+        """The properties file that describes it, or else a new one beside it."""
+        if self.patch_path:
+            return self.patch_path.partition("://")[2]
+        own = self.original_file_path
+        return own if own.endswith((".yml", ".yaml")) else f"{own.rpartition('/')[0]}/schema.yml"
+
+    @property
     def is_refable(self) -> bool:
         return self.resource_type in ("model", "seed", "snapshot")
 

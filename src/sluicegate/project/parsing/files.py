@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class File(NamedTuple):
     """From the package's root."""
     relative: str
     """From the folder in which it was sought."""
+    unsaved: str | None = None
+    """Text that `read` gives in place of what is on disk."""
 
     @property
     def shown(self) -> str:
@@ -37,7 +39,7 @@ class File(NamedTuple):
         return self.project.root / self.original
 
     def read(self) -> str:
-        return read_text(self.path, self.shown)
+        return read_text(self.path, self.shown) if self.unsaved is None else self.unsaved
 
     def read_with_checksum(self) -> tuple[str, str]:
         """Return the text and its checksum. Line endings are kept, since dbt compares them."""
@@ -65,9 +67,15 @@ def checksum(content: bytes) -> str:
 class Files:
     """Lists a package's files, walking each folder only once."""
 
-    def __init__(self, project: Project, *, jinja_endings: bool = False) -> None:
+    def __init__(
+        self,
+        project: Project,
+        *,
+        jinja_endings: bool = False,
+        unsaved: Mapping[Path, str] | None = None,
+    ) -> None:
         """With `jinja_endings`, `a.sql.j2` counts as `a.sql`, and likewise for `.md`."""
-        self._project = project
+        self._project, self._unsaved = project, unsaved
         self._jinja_endings = _JINJA_ENDINGS if jinja_endings else ()
         self._is_ignored = _ignore_rule(project)
         self._listings: dict[str, list[File]] = {}
@@ -90,9 +98,14 @@ class Files:
         for inside, _, names in os.walk(top):
             within = Path(inside).relative_to(top)
             relative, original = (_prefix(path) for path in (within, Path(folder) / within))
-            for name in names:
+            unsaved = self._unsaved_in(inside)
+            for name in {*names, *unsaved}:
                 if not name.startswith((".", "#", "~")) and not self._is_ignored(original + name):
-                    yield File(self._project, original + name, relative + name)
+                    yield File(self._project, original + name, relative + name, unsaved.get(name))
+
+    def _unsaved_in(self, folder: str) -> dict[str, str]:
+        texts = (self._unsaved or {}).items()
+        return {path.name: text for path, text in texts if path.parent.samefile(folder)}
 
 
 def _prefix(folder: Path) -> str:
