@@ -1,6 +1,9 @@
+import { useQuery } from "@tanstack/react-query";
 import { Lightbulb, LoaderCircle, ScanSearch } from "lucide-react";
-import { useState } from "react";
-import { type Api, api } from "../api/client";
+import { Link, useSearchParams } from "wouter";
+import { type Api, answer, client } from "../api/client";
+import { useHealth } from "../api/workspace";
+import { tablePath } from "../shell/paths";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Empty } from "../ui/Empty";
@@ -9,7 +12,6 @@ import { Page } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Code } from "../ui/Scroller";
 import { usePages } from "../ui/usePages";
-import { placeOf } from "../ui/words";
 
 type Finding = Api["Finding"];
 
@@ -24,23 +26,31 @@ const TITLES: Record<Finding["kind"], string> = {
   used_untested: "Much-used tables without tests",
 };
 
-const useAdvice = (depth: "brief" | "tables" | "rows", enabled: boolean) =>
-  api.useQuery(
-    "get",
-    "/api/advice",
-    { params: { query: { depth } } },
-    { enabled, staleTime: 60_000 },
-  );
+/** Asked anew when a table gains or loses a test, here or in an editor. */
+function useAdvice(depth: "brief" | "tables" | "rows", isWanted: boolean) {
+  const health = useHealth();
+  const tests = health.data?.tables.map((table) => table.tests).join();
+  return useQuery({
+    queryKey: ["advice", depth, tests],
+    queryFn: () => answer(client.GET("/api/advice", { params: { query: { depth } } })),
+    enabled: isWanted && !health.isPending,
+    // Reading every table's rows is too dear to repeat at each return to the window.
+    refetchOnWindowFocus: depth !== "rows",
+    gcTime: 0,
+  });
+}
 
 export function AdvicePage() {
-  const [readsRows, setReadsRows] = useState(false);
+  const [search, setSearch] = useSearchParams();
+  const readsRows = search.has("suggest");
   // A big project takes seconds to look through, so the quick findings are shown meanwhile.
   const brief = useAdvice("brief", true);
   const tables = useAdvice("tables", brief.isSuccess);
   const rows = useAdvice("rows", readsRows);
   const isLooking = tables.isLoading || rows.isLoading;
+  const suggested = rows.data?.filter(({ kind }) => readsRows && kind === "suggested") ?? [];
   const advice = {
-    data: rows.data ?? tables.data ?? brief.data,
+    data: (tables.data ?? brief.data)?.concat(suggested),
     error: rows.error ?? tables.error ?? brief.error,
   };
   const looking = (
@@ -49,7 +59,11 @@ export function AdvicePage() {
     </span>
   );
   const deeper = (
-    <Button icon={ScanSearch} disabled={readsRows} onClick={() => setReadsRows(true)}>
+    <Button
+      icon={ScanSearch}
+      disabled={readsRows}
+      onClick={() => setSearch({ suggest: "" }, { replace: true })}
+    >
       Suggest tests from the data
     </Button>
   );
@@ -79,7 +93,7 @@ function Findings({ title, findings }: { title: string; findings: Finding[] }) {
   const [shown, more] = usePages(findings, 10);
   return (
     <Card title={title} count={findings.length}>
-      {shown.map(({ node_id: id, title, evidence, remedy, yaml, place }) => (
+      {shown.map(({ node_id: id, table_id: tableId, title, evidence, remedy, yaml }) => (
         <details key={id + title} className="finding">
           <summary>
             <b>
@@ -90,9 +104,14 @@ function Findings({ title, findings }: { title: string; findings: Finding[] }) {
             </p>
           </summary>
           <p>
-            <Prose>{remedy}</Prose> <code>{placeOf(place)}</code>
+            <Prose>{remedy}</Prose>
           </p>
           {yaml && <Code label={`YAML for: ${title}`}>{yaml}</Code>}
+          {tableId && (
+            <p>
+              <Link href={tablePath(tableId)}>Open the table</Link>
+            </p>
+          )}
         </details>
       ))}
       {more}

@@ -29,6 +29,7 @@ def costliest_tests(facts: ProjectFacts, top: int, slow: float) -> Iterator[Find
         yield Finding(
             kind="costly",
             node_id=test_id,
+            table_id=subject.unique_id if subject else None,
             title=f"{test.name} takes {cost.seconds / total:.0%} of the time spent on tests",
             evidence=f"In {facts.days} days: {cost.seconds:,.2f} s over "
             f"{counted(cost.runs, 'run')}, and it found a fault in {cost.failures}."
@@ -51,6 +52,7 @@ def tested_in_full(facts: ProjectFacts, big: int) -> Iterator[Finding]:
         yield Finding(
             kind="tested_in_full",
             node_id=model.unique_id,
+            table_id=model.unique_id,
             title=f"{model.name} is built by increments, but tested in full",
             evidence=f"Each build runs {counted(len(tests), 'test')} on all {rows:,} rows.{spent}",
             remedy="If nothing else rewrites its old rows, test only the new ones:",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sluicegate.engines.base.relations import Column
-from sluicegate.observability.advice.findings import Finding, properties
+from sluicegate.observability.advice.findings import Finding, column_entry, properties
 from sluicegate.observability.advice.project_facts import ProjectFacts, bare, generic_name
 from sluicegate.observability.subjects import shown
 from sluicegate.project.nodes import Node
@@ -17,13 +17,14 @@ def untested_keys(facts: ProjectFacts) -> Iterator[Finding]:
         key, why = _key(node, facts.columns(node))
         if not key or has_key_test(node, facts):
             continue
-        keys: dict[str, Any] = {"columns": [{"name": key[0], "data_tests": ["unique", "not_null"]}]}
+        keys: dict[str, Any] = {"columns": [_key_entry(node, key[0], facts)]}
         if len(key) > 1:
             combination = {"arguments": {"combination_of_columns": key}}
             keys = {"data_tests": [{"dbt_utils.unique_combination_of_columns": combination}]}
         yield Finding(
             kind="untested_key",
             node_id=node.unique_id,
+            table_id=node.unique_id,
             title=f"The key of {node.name} has no test",
             evidence=f"{', '.join(key)} {why}, and nothing tests that the rows are unique.",
             remedy="Add:",
@@ -44,15 +45,18 @@ def untested_sources(facts: ProjectFacts) -> Iterator[Finding]:
         keys: dict[str, Any] = {}
         if dated := [name for name, kind in columns if family(kind) in TIMES]:
             stale = {"warn_after": {"count": 1, "period": "day"}}
-            keys["config"] = {"loaded_at_field": dated[-1], "freshness": stale}
+            is_quoted = facts.needing_quotes(dated[-1:])
+            field = facts.session.engine.quote(dated[-1]) if is_quoted else dated[-1]
+            keys["config"] = {"loaded_at_field": field, "freshness": stale}
         if key:
-            keys["columns"] = [{"name": key[0], "data_tests": ["unique", "not_null"]}]
+            keys["columns"] = [_key_entry(source, key[0], facts)]
         not_empty = {
             "dbt_expectations.expect_table_row_count_to_be_between": {"arguments": {"min_value": 1}}
         }
         yield Finding(
             kind="untested_source",
             node_id=source.unique_id,
+            table_id=source.unique_id,
             title=f"The source {shown(source)} has no test",
             evidence=f"It has no freshness either, and is read by {readers[0].name}"
             + (f" and {len(readers) - 1:,} more." if readers[1:] else "."),
@@ -64,6 +68,13 @@ def untested_sources(facts: ProjectFacts) -> Iterator[Finding]:
 
 def has_key_test(node: Node, facts: ProjectFacts) -> bool:
     return any("unique" in (generic_name(test) or test.name) for test in facts.tests(node))
+
+
+def _key_entry(node: Node, key: str, facts: ProjectFacts) -> dict[str, Any]:
+    """A `unique_key` is SQL already. Only a name from the warehouse may lack its quotes."""
+    is_stored = key in dict(facts.columns(node)) and not node.config.get("unique_key")
+    quoted = is_stored and bool(facts.needing_quotes([key]))
+    return column_entry(node, key, ["unique", "not_null"], quoted=quoted)
 
 
 def _key(node: Node, columns: list[Column]) -> tuple[list[str], str]:

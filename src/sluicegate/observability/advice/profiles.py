@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sluicegate.core.errors import QueryError
 from sluicegate.engines.base.relations import Column
-from sluicegate.observability.advice.findings import Finding, properties
+from sluicegate.observability.advice.findings import Finding, column_entry, properties
 from sluicegate.observability.advice.project_facts import ProjectFacts, generic_name
 from sluicegate.observability.subjects import shown
 from sluicegate.project.nodes import Node
@@ -43,19 +43,21 @@ def _finding(node: Node, first_rows: str, facts: ProjectFacts) -> Iterator[Findi
     profiles = _profiles(facts.columns(node)[:MOST_COLUMNS], first_rows, facts)
     if not profiles or profiles[0].rows < FEWEST_ROWS:
         return
-    columns, evidence = [], []
+    tests, evidence = {}, []
     for profile in profiles:
         name = profile.column.name
         present = set(map(generic_name, facts.tests_of(node, name)))
         found = list(_suggestions(node, profile, present, first_rows, facts))
         if found:
-            quoting = {} if re.fullmatch(r"[a-z_][a-z0-9_]*", name) else {"quote": True}
-            columns.append({"name": name, **quoting, "data_tests": [test for test, _ in found]})
+            tests[name] = [test for test, _ in found]
             evidence.append(f"{name} {' and '.join(fact for _, fact in found)}")
-    if columns:
+    if tests:
+        quoted = facts.needing_quotes(list(tests))
+        columns = [column_entry(node, c, tests[c], quoted=c in quoted) for c in tests]
         yield Finding(
             kind="suggested",
             node_id=node.unique_id,
+            table_id=node.unique_id,
             title=f"The data of {shown(node)} suggests more tests",
             evidence=f"In the {profiles[0].rows:,} rows read: {'; '.join(evidence)}.",
             remedy="Add those that must always hold:",

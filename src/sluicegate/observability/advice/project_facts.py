@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sluicegate.dbt.context import RunContext
+from sluicegate.engines.base.bare_names import needing_quotes
 from sluicegate.engines.base.relations import Column, Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.history.results import Cost
@@ -17,6 +18,7 @@ class ProjectFacts:
     costs: Mapping[str, Cost]
     days: int
     _columns: dict[str, list[Column]] = field(default_factory=dict)
+    _is_quoted: dict[str, bool] = field(default_factory=dict)
 
     @property
     def nodes(self) -> Mapping[str, Node]:
@@ -49,6 +51,13 @@ class ProjectFacts:
             relation = self.relation(node)
             self._columns[node.unique_id] = self.session.columns(relation) if relation else []
         return self._columns[node.unique_id]
+
+    def needing_quotes(self, columns: Sequence[str]) -> set[str]:
+        """Return the columns that a test must quote. The warehouse is asked once of each name."""
+        new = [name for name in columns if name not in self._is_quoted]
+        found = needing_quotes(new, self.session)
+        self._is_quoted |= {name: name in found for name in new}
+        return {name for name in columns if self._is_quoted[name]}
 
 
 def bare(column: str) -> str:

@@ -72,6 +72,7 @@ def _finding(
             yield Finding(
                 kind="repeated",
                 node_id=test.unique_id,
+                table_id=model.unique_id,
                 title=f"{test.name} repeats a test upstream",
                 evidence=f"{model.name}.{test.column_name} is {shown(parent)}.{origin.column} "
                 f"unchanged, and {upstream.name} ({upstream.place}) already tests that.",

@@ -29,6 +29,7 @@ def _unused(facts: ProjectFacts, usage: Mapping[str, Usage]) -> Iterator[Finding
         yield Finding(
             kind="unused",
             node_id=model.unique_id,
+            table_id=model.unique_id,
             title=f"Nobody reads {model.name}",
             evidence=f"No query has read it, or anything built on it,{since or ' on record'}. In "
             f"{facts.days} days it took {use.build_seconds:,.2f} s to build and "
@@ -48,6 +49,7 @@ def _untested(facts: ProjectFacts, usage: Mapping[str, Usage]) -> Iterator[Findi
             yield Finding(
                 kind="used_untested",
                 node_id=node.unique_id,
+                table_id=node.unique_id,
                 title=f"{use.name} is much read, and has no test",
                 evidence=f"It was {'read' if use.is_exact else 'scanned'} {use.reads:,} times"
                 + (f", most of all by {', '.join(readers)}." if readers else "."),
