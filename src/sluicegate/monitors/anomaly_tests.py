@@ -10,12 +10,14 @@ import msgspec
 from sluicegate.core.errors import UsageError
 from sluicegate.core.outcomes import Findings, now
 from sluicegate.engines.base.engine import Engine
+from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.history.metrics import Alarm
 from sluicegate.history.store import History
 from sluicegate.monitors import elementary
 from sluicegate.monitors.buckets import as_wall_time
 from sluicegate.monitors.elementary_watches import watch_of
+from sluicegate.monitors.scan import Scanner
 from sluicegate.monitors.schema_tests import from_baseline, since_last_time
 from sluicegate.monitors.tracker import Tracker
 from sluicegate.monitors.watches import FRESHNESS, ROWS, Subject, Watch
@@ -39,16 +41,9 @@ def answer(
     arrival: Arrival | None,
 ) -> tuple[str, Judged]:
     """Run an anomaly or schema test. Return a query for its anomalies, and the verdict."""
-    node = compiler.manifest.nodes[test.attached_node or ""]
-    arguments, ref_override = (
-        elementary.arguments_of(test, compiler),
-        ref_overrides.get(node.unique_id),
-    )
-    relation = compiler.deferred.get(node.unique_id) or compiler.relation(node)
-    table = f"{ref_override or relation} as watched"
-    with session.savepoint():
-        columns = session.describe(f"select * from {table}")
-    subject = Subject(node, table, columns, compiler, session)
+    arguments = elementary.arguments_of(test, compiler)
+    ref_override = ref_overrides.get(test.attached_node or "")
+    subject = _subject(test, compiler, session, ref_override)
     flags = compiler.invocation.flags
     alarms: list[Alarm]
     if flags.get("empty") or flags.get("sample"):
@@ -57,6 +52,29 @@ def answer(
         arrival = arrival or (Arrival(None) if ref_override else None)
         alarms, plan = _AnomalyTest(test, arguments, subject, history, arrival).run()
     return _judged(test, alarms, plan, session)
+
+
+def rehearse(compiler: Compiler, test: Node, session: Session) -> None:
+    """Measure what a test would, and record nothing. Raises where the test could not run."""
+    assert test.test_metadata
+    arguments, subject = elementary.arguments_of(test, compiler), _subject(test, compiler, session)
+    if test.test_metadata.name == "schema_changes_from_baseline":
+        from_baseline(subject, arguments)
+    elif test.test_metadata.name != "schema_changes":
+        watch = watch_of(test, arguments, subject)
+        time = watch.timestamp.on_the_wall(session.engine) if watch.timestamp else "1"
+        Scanner(watch, session, compiler.invocation.workspace.mask).whole(newest=f"max({time})")
+
+
+def _subject(
+    test: Node, compiler: Compiler, session: Session, ref_override: Relation | str | None = None
+) -> Subject:
+    node = compiler.manifest.nodes[test.attached_node or ""]
+    relation = compiler.deferred.get(node.unique_id) or compiler.relation(node)
+    table = f"{ref_override or relation} as watched"
+    with session.savepoint():
+        columns = session.describe(f"select * from {table}")
+    return Subject(node, table, columns, compiler, session)
 
 
 @dataclass

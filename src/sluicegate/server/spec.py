@@ -10,6 +10,7 @@ from sluicegate import __version__
 from sluicegate.server.api import Complaint
 from sluicegate.server.routes import (
     channels,
+    descriptions,
     health,
     monitors,
     pipelines,
@@ -17,9 +18,21 @@ from sluicegate.server.routes import (
     runs,
     scripts,
     settings,
+    tests,
 )
 
-_SUBJECTS = (settings, channels, pipelines, scripts, runs, health, remedies, monitors)
+_SUBJECTS = (
+    settings,
+    channels,
+    pipelines,
+    scripts,
+    runs,
+    health,
+    remedies,
+    monitors,
+    tests,
+    descriptions,
+)
 ENDPOINTS = [endpoint for subject in _SUBJECTS for endpoint in subject.routes]
 
 

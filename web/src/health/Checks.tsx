@@ -13,6 +13,7 @@ import { Strip } from "../ui/Strip";
 import { useAction } from "../ui/useAction";
 import { usePages } from "../ui/usePages";
 import { counted } from "../ui/words";
+import { RemoveCheck } from "./RemoveCheck";
 
 type Props = { check: Api["Check"] };
 
@@ -21,7 +22,6 @@ const DAY = 86_400_000;
 const inDays = (days: number) => new Date(Date.now() + days * DAY).toISOString().slice(0, 10);
 
 export function Checks({ checks }: { checks: Api["Check"][] }) {
-  const [shown, more] = usePages(checks, 20);
   return (
     <Card title="Tests" count={checks.length}>
       {!checks.length && (
@@ -29,13 +29,22 @@ export function Checks({ checks }: { checks: Api["Check"][] }) {
           Nothing tests this table. Add a test to one of its columns, below.
         </p>
       )}
+      <CheckList checks={checks} />
+    </Card>
+  );
+}
+
+export function CheckList({ checks }: { checks: Api["Check"][] }) {
+  const [shown, more] = usePages(checks, 20);
+  return (
+    <>
       <ul className="list checks">
         {shown.map((check) => (
           <Check key={check.id} check={check} />
         ))}
       </ul>
       {more}
-    </Card>
+    </>
   );
 }
 
@@ -61,6 +70,7 @@ function Check({ check }: Props) {
         isBad && latest.status !== "warn" && <Waive check={check} />
       )}
       <Strip results={past} />
+      <RemoveCheck check={check} />
     </li>
   );
 }

@@ -1,13 +1,15 @@
 import { type Api, api, messageOf, withId } from "../api/client";
 import { Card } from "../ui/Card";
-import { Prose } from "../ui/Prose";
+import { Markdown } from "../ui/Markdown";
 import { Table } from "../ui/Table";
 import { usePages } from "../ui/usePages";
 import { AddCheck } from "./AddCheck";
+import { useDescriptions } from "./Description";
 
 /** The documented columns show at once, and the warehouse's when it has answered. */
 export function Columns({ details: { id, columns, checks } }: { details: Api["Details"] }) {
   const found = api.useQuery("get", "/api/tables/{id}/columns", withId(id));
+  const described = new Map(Object.entries(useDescriptions(id)?.columns ?? {}));
   const all = found.data ?? columns;
   const [shown, more] = usePages(all);
   const testsOf = (name: string) =>
@@ -16,13 +18,11 @@ export function Columns({ details: { id, columns, checks } }: { details: Api["De
     <Card title="Columns" count={all.length}>
       {all.length > 0 && (
         <Table columns={["Column", "Type", "Tests", ""]}>
-          {shown.map(({ name, type, description }) => (
+          {shown.map(({ name, type }) => (
             <tr key={name}>
               <td>
                 <span className="mono">{name}</span>
-                <p className="muted">
-                  <Prose>{description}</Prose>
-                </p>
+                <Markdown className="muted" html={described.get(name)} />
               </td>
               <td className="mono muted">{type?.toLowerCase()}</td>
               <td>{testsOf(name).length || <span className="muted">–</span>}</td>

@@ -8,6 +8,7 @@ import { Time } from "../ui/Time";
 import { duration } from "../ui/words";
 import { AddCheck } from "./AddCheck";
 import { Chart } from "./Chart";
+import { CheckList } from "./Checks";
 
 type Series = Api["Series"];
 
@@ -16,8 +17,8 @@ const AT_FIRST = 3;
 const useWatched = (id: string) => api.useQuery("get", "/api/tables/{id}/monitors", withId(id));
 const keyOf = ({ watch, name }: Series) => `${watch} ${name}`;
 
-/** The first series and the anomalous ones, or the one that is chosen. */
-export function Monitors({ id }: { id: string }) {
+/** Those that the project declares. Then the first and the anomalous series, or the chosen one. */
+export function Monitors({ id, declared }: { id: string; declared: Api["Check"][] }) {
   const watched = useWatched(id);
   const [chosen, choose] = useState("");
   const all = watched.data?.series ?? [];
@@ -37,7 +38,7 @@ export function Monitors({ id }: { id: string }) {
   return (
     <Card
       title="Monitors"
-      count={all.length}
+      count={declared.length}
       actions={
         <>
           {all.length > 1 && picker}
@@ -45,10 +46,15 @@ export function Monitors({ id }: { id: string }) {
         </>
       }
     >
+      <CheckList checks={declared} />
       <Loaded query={watched}>
         {() =>
           shown.length ? (
             shown.map((series) => <SeriesChart key={keyOf(series)} id={id} series={series} />)
+          ) : declared.length ? (
+            declared.some(({ latest }) => !latest) && (
+              <p className="muted padded">A new monitor starts with the next build or test.</p>
+            )
           ) : (
             <p className="muted padded">
               Nothing is measured yet. <code>sluice monitor</code>, or a monitor step, watches every

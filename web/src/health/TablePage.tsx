@@ -7,7 +7,6 @@ import { Card } from "../ui/Card";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
-import { Prose } from "../ui/Prose";
 import { Code } from "../ui/Scroller";
 import { Badge } from "../ui/Status";
 import { Strip } from "../ui/Strip";
@@ -15,6 +14,7 @@ import { Time } from "../ui/Time";
 import { duration } from "../ui/words";
 import { Checks } from "./Checks";
 import { Columns } from "./Columns";
+import { Description } from "./Description";
 import { Monitors, Usage } from "./Monitors";
 import { ProblemList } from "./OverviewPage";
 import { TableLinks } from "./TableLinks";
@@ -40,11 +40,7 @@ export function TablePage({ id }: { id: string }) {
         {(loaded) => (
           <div className="with-side">
             <div className="stack">
-              {loaded.description && (
-                <p className="card padded docs">
-                  <Prose>{loaded.description}</Prose>
-                </p>
-              )}
+              <Description id={id} />
               {problems.length > 0 && (
                 <Card title="Needs attention" count={problems.length}>
                   <ProblemList problems={problems} holds={survey?.holds ?? []} />
@@ -52,8 +48,8 @@ export function TablePage({ id }: { id: string }) {
               )}
               {table?.kind !== "exposure" && (
                 <>
-                  <Checks checks={loaded.checks} />
-                  <Monitors id={id} />
+                  <Checks checks={loaded.checks.filter((check) => !check.is_monitor)} />
+                  <Monitors id={id} declared={loaded.checks.filter((check) => check.is_monitor)} />
                   <Columns details={loaded} />
                 </>
               )}

@@ -1,12 +1,23 @@
-import { type Json, scalarOf } from "../forms/json";
+import type { Json } from "../forms/json";
+
+export type Answers = Record<string, string>;
+
+export interface Question {
+  label: string;
+  placeholder?: string;
+  isOptional?: boolean;
+  /** What is offered. Without this, the answer is typed. */
+  from?: "tables" | "columns of that table" | "own columns";
+}
 
 /** A test or monitor that can be added in a few clicks. */
 export interface Recipe {
   test: string;
   isMonitor?: boolean;
-  /** What to ask for, by name. */
-  asks?: Record<string, { label: string; placeholder?: string; isModel?: boolean }>;
-  argumentsOf?: (answer: (name: string) => string) => Record<string, Json>;
+  /** What to ask for, by the name of the test's argument. */
+  asks?: Record<string, Question>;
+  /** Where the answers are not the arguments as they stand. */
+  argumentsOf?: (answers: Answers) => Record<string, Json>;
 }
 
 export const FOR_A_COLUMN: Record<string, Recipe> = {
@@ -15,24 +26,21 @@ export const FOR_A_COLUMN: Record<string, Recipe> = {
   "Is one of a few values": {
     test: "accepted_values",
     asks: { values: { label: "Values, with commas between", placeholder: "placed, shipped" } },
-    argumentsOf: (answer) => ({
-      values: answer("values")
-        .split(",")
-        .map((value) => value.trim()),
-    }),
+    argumentsOf: ({ values = "" }) => ({ values: values.split(",") }),
   },
   "Lies within a range": {
     test: "dbt_utils.accepted_range",
-    asks: { least: { label: "At least" }, most: { label: "At most" } },
-    argumentsOf: (answer) => ({
-      min_value: bound(answer("least")),
-      max_value: bound(answer("most")),
-    }),
+    asks: {
+      min_value: { label: "At least", isOptional: true },
+      max_value: { label: "At most", isOptional: true },
+    },
   },
   "Is found in another table": {
     test: "relationships",
-    asks: { model: { label: "Model", isModel: true }, field: { label: "Its column" } },
-    argumentsOf: (answer) => ({ to: `ref('${answer("model")}')`, field: answer("field") }),
+    asks: {
+      to: { label: "Table", from: "tables" },
+      field: { label: "Its column", from: "columns of that table" },
+    },
   },
   "Monitor: stays like its past": { test: "elementary.column_anomalies", isMonitor: true },
 };
@@ -42,12 +50,10 @@ export const FOR_A_TABLE: Record<string, Recipe> = {
   "Monitor: new rows keep coming": {
     test: "elementary.freshness_anomalies",
     isMonitor: true,
-    asks: { column: { label: "The column that dates a row" } },
-    argumentsOf: (answer) => ({ timestamp_column: answer("column") }),
+    asks: { timestamp_column: { label: "The column that dates a row", from: "own columns" } },
   },
   "Monitor: its columns stay the same": { test: "elementary.schema_changes", isMonitor: true },
 };
 
-/** The test puts a bound into SQL as it is, so anything but a number is made a literal. */
-const bound = (typed: string) =>
-  /^-?\d+(\.\d+)?$/.test(typed) ? scalarOf(typed) : `'${typed.replaceAll("'", "''")}'`;
+/** Without `gate: false`, a test that warns would still stop a build once it could not run. */
+export const ONLY_WARNS = { severity: "warn", meta: { sluice: { gate: false } } };

@@ -10,6 +10,7 @@ from sluicegate.core.outcomes import Outcome, Status
 from sluicegate.history.results import past_outcomes
 from sluicegate.history.store import History
 from sluicegate.history.waivers import Waiver
+from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
 
 _RESULTS = 30
@@ -29,6 +30,9 @@ class Check(msgspec.Struct, kw_only=True):
     name: Name
     kind: Name
     column: Name | None
+    is_monitor: bool
+    declared_in: Name | None
+    """The properties file that lists it, if it is a generic test."""
     latest: Outcome | None
     past: list[Result]
     waiver: Waiver | None
@@ -86,7 +90,9 @@ def _check(test: Node, history: History, waivers: Mapping[str, Waiver]) -> Check
         id=test.unique_id,
         name=test.name,
         kind=test.resource_type,
-        column=test.column_name,
+        column=test.column_name and test.column_name.strip('"`'),
+        is_monitor=is_monitor(test),
+        declared_in=test.place.file if test.test_metadata else None,
         latest=past[-1] if past else None,
         past=list(map(_result, past)),
         waiver=waivers.get(test.unique_id),

@@ -1,8 +1,7 @@
-"""What people do about bad data: release, discard, waive, and add tests."""
+"""What people do about bad data: release, discard and waive."""
 
 import datetime
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from sluicegate.core.errors import SluiceError, UsageError
 from sluicegate.core.events import Event, Note
@@ -12,7 +11,6 @@ from sluicegate.dbt.summary import summarize
 from sluicegate.history.waivers import Waiver, grant_waiver, lift_waiver
 from sluicegate.observability.incidents.observer import observe
 from sluicegate.server.api import Done, Routes
-from sluicegate.server.editing import properties
 from sluicegate.server.refusals import NotFound
 from sluicegate.server.site import RequestContext
 
@@ -79,21 +77,3 @@ def waive_test(context: RequestContext, id: str, waiver: NewWaiver) -> Done:
 def lift_test_waiver(context: RequestContext, id: str) -> Done:
     lift_waiver(context.history, id)
     return Done("The test counts again.")
-
-
-@dataclass
-class NewTest:
-    name: str
-    column: str | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
-    config: dict[str, Any] = field(default_factory=dict)
-
-
-@routes("POST /api/tables/{id}/tests")
-def add_test(context: RequestContext, id: str, test: NewTest) -> Done:
-    """Writes a generic test into the table's properties file."""
-    given = {"arguments": test.arguments, "config": test.config}
-    settings = {key: value for key, value in given.items() if value}
-    written = {test.name: settings} if settings else test.name
-    file = properties.add_test(context.project, context.node(id), test.column, written)
-    return Done(f"Added {test.name} to {file}.")
