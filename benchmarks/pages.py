@@ -53,7 +53,7 @@ def measure(models: int = 1000, runs: int = 10_000, rounds: int = 3) -> dict[str
         pages = {
             "overview": ("/", ".tiles"),
             "lineage": ("/lineage", ".box"),
-            "lineage, all drawn": ("/lineage", ".lineage g path"),
+            "lineage around a table": ("/lineage?around=model.bench.m5_0", ".box"),
             "tables": ("/tables", "tbody tr"),
             "a table": ("/tables/model.bench.m5_0", ".checks li"),
             "incidents": ("/incidents", ".card"),

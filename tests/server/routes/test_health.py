@@ -33,8 +33,8 @@ def test_the_first_page_says_what_is_held_and_stale(serve, shop):
     assert [(h["tests"], h["skipped"]) for h in survey["holds"]] == [
         (["status_is_known"], ["revenue"])
     ]
-    layers = {table["layer"]: table["column"] for table in survey["tables"]}
-    assert layers == {"sources": 0, "staging": 1, "marts": 2, "exposures": 3}
+    layers = dict.fromkeys(table["layer"] for table in survey["tables"])
+    assert list(layers) == ["sources", "staging", "marts", "exposures"]
     assert health_of(client)["sales_dashboard"] == "warning"
     grid = client.call(f"GET /tests/{failing_test(client)['id']}/rows")
     assert sorted(grid["rows"]) == [[MARKUP, "1"], ["=1+1", "1"]]

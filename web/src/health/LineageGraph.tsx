@@ -1,93 +1,94 @@
-import { memo, useDeferredValue, useMemo, useState } from "react";
+import { memo, useLayoutEffect, useRef, useState } from "react";
 import { Link } from "wouter";
-import type { Api } from "../api/client";
-import { tablePath } from "../shell/paths";
+import { Loaded } from "../ui/Loaded";
 import { Scroller } from "../ui/Scroller";
-import { LOOKS, StatusIcon } from "../ui/Status";
-import { BOX, drawn } from "./lineage";
+import { type Health, LOOKS, StatusIcon } from "../ui/Status";
+import type { Layout, Point } from "./lineageLayout";
+import { useLayout } from "./useLayout";
 
-type Table = Api["Table"];
-type Line = ReturnType<typeof drawn>["lines"][number];
+const BOX = { width: 176, height: 44 };
 
-/** Past this many, lines say little until a table is pointed at, so they step back. */
-const MANY_LINES = 300;
+/** A table, or a whole layer of them. */
+export interface Box {
+  id: string;
+  parents: string[];
+  name: string;
+  note: string;
+  status: Health;
+  href: string;
+}
 
 interface Props {
-  tables: Table[];
-  centre: string | undefined;
+  boxes: Box[];
+  centre?: string;
   zoom: number;
 }
 
-/** Plain links over an SVG, so the keyboard reaches each. What is in view is drawn first. */
-export function LineageGraph({ tables, centre, zoom }: Props) {
-  const { boxes, lines, layers, width, height } = useMemo(() => drawn(tables), [tables]);
-  const [pointed, setPointed] = useState<string>();
-  const isWhole = useDeferredValue(true, false);
+/** Plain links over an SVG, so the keyboard reaches each. */
+export function LineageGraph(props: Props) {
+  const layout = useLayout({ box: BOX, parents: props.boxes.map((box) => [box.id, box.parents]) });
   return (
-    <Scroller label="Tables from sources to exposures" className="card lineage">
-      <div style={{ width, height, zoom }}>
-        {layers.map(({ name, count, left, width }) => (
-          <div key={name} className="layer" style={{ left, width }}>
-            <h2>
-              {name} <span className="count">{count}</span>
-            </h2>
-          </div>
-        ))}
-        <svg width={width} height={height} aria-hidden="true">
-          <g className={lines.length > MANY_LINES ? "faint" : undefined}>
-            {isWhole && <Lines lines={lines} />}
-          </g>
-          <g className="pointed">
-            <Lines
-              lines={lines.filter(({ from, to }) => from.id === pointed || to.id === pointed)}
-            />
-          </g>
-        </svg>
-        {boxes
-          .filter(({ x, y }) => isWhole || (x < innerWidth && y < innerHeight))
-          .map((box) => (
-            <Box
-              key={box.table.id}
-              {...box}
-              isCentre={box.table.id === centre}
-              onPoint={setPointed}
-            />
-          ))}
-      </div>
+    <Scroller label="What reads what, from left to right" className="card lineage">
+      <Loaded query={layout}>{(done) => <Drawing {...props} layout={done} />}</Loaded>
     </Scroller>
   );
 }
 
-const Lines = memo(({ lines }: { lines: Line[] }) =>
-  lines.map(({ path }) => <path key={path} d={path} />),
+function Drawing({ boxes, centre, zoom, layout }: Props & { layout: Layout }) {
+  const { corners, lines, width, height } = layout;
+  const [pointed, setPointed] = useState<string>();
+  const sheet = useRef<HTMLDivElement>(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each of these moves the centre
+  useLayoutEffect(() => {
+    const chosen = sheet.current?.querySelector("[aria-current]");
+    chosen?.scrollIntoView({ block: "center", inline: "center" });
+  }, [layout, centre, zoom]);
+  return (
+    <div ref={sheet} className="sheet" style={{ width, height, zoom }}>
+      <svg width={width} height={height} aria-hidden="true">
+        <Lines lines={lines} />
+        <g className="pointed">
+          <Lines lines={lines.filter(({ from, to }) => from === pointed || to === pointed)} />
+        </g>
+      </svg>
+      {boxes.map((box) => (
+        <BoxLink
+          key={box.id}
+          box={box}
+          corner={corners.get(box.id)}
+          isCentre={box.id === centre}
+          onPoint={setPointed}
+        />
+      ))}
+    </div>
+  );
+}
+
+const Lines = memo(({ lines }: Pick<Layout, "lines">) =>
+  lines.map(({ from, to, path }) => <path key={`${from} ${to}`} d={path} />),
 );
 
 interface BoxProps {
-  table: Table;
-  x: number;
-  y: number;
+  box: Box;
+  corner: Point | undefined;
   isCentre: boolean;
   onPoint: (id: string | undefined) => void;
 }
 
-const Box = memo(({ table, x, y, isCentre, onPoint }: BoxProps) => (
+const BoxLink = memo(({ box, corner, isCentre, onPoint }: BoxProps) => (
   <Link
     className="box"
-    href={tablePath(table.id)}
-    title={table.name}
-    data-tone={LOOKS[table.status].tone}
+    href={box.href}
+    title={`${box.name}\n${box.note}`}
+    data-tone={LOOKS[box.status].tone}
     aria-current={isCentre || undefined}
-    style={{ left: x, top: y, ...BOX }}
-    onMouseEnter={() => onPoint(table.id)}
+    style={{ left: corner?.x, top: corner?.y, ...BOX }}
+    onMouseEnter={() => onPoint(box.id)}
     onMouseLeave={() => onPoint(undefined)}
-    onFocus={() => onPoint(table.id)}
+    onFocus={() => onPoint(box.id)}
   >
-    <StatusIcon status={table.status} />
-    <b>{table.name}</b>
-    <small>
-      {table.status === "healthy"
-        ? table.kind
-        : `${table.kind} · ${LOOKS[table.status].label.toLowerCase()}`}
-    </small>
+    <StatusIcon status={box.status} />
+    <b>{box.name}</b>
+    <small>{box.note}</small>
   </Link>
 ));

@@ -1,60 +1,67 @@
 import type { Api } from "../api/client";
+import type { Health } from "../ui/Status";
 
 type Table = Api["Table"];
 
-export const BOX = { width: 184, height: 44 };
+/** More boxes than this are slow to lay out and hard to follow, so they are drawn on request. */
+export const MOST_BOXES = 100;
 
-const STEP = { x: 248, y: 56 };
-const MARGIN = { x: 32, top: 60, bottom: 32 };
-const BAND = 16;
+const WORST_FIRST = ["held", "failing", "stale", "anomalous", "warning"];
 
-/** A table with all that feeds it and all that it feeds. */
-export function around(tables: Table[], id: string) {
-  const parents = new Map(tables.map((table) => [table.id, table.parents]));
-  const children = Map.groupBy(
-    tables.flatMap((table) => table.parents.map((parent) => ({ parent, child: table.id }))),
-    ({ parent }) => parent,
-  );
-  const [above, below] = [new Set([id]), new Set([id])];
-  for (const each of above) for (const parent of parents.get(each) ?? []) above.add(parent);
-  for (const each of below) for (const { child } of children.get(each) ?? []) below.add(child);
-  return tables.filter((table) => above.has(table.id) || below.has(table.id));
+function gravity({ status }: { status: Health }) {
+  const at = WORST_FIRST.indexOf(status);
+  return at < 0 ? WORST_FIRST.length + Number(status === "healthy") : at;
 }
 
-/** Coordinates for the server's columns and order, with the gaps closed. */
-export function drawn(tables: Table[]) {
-  const columns = [...Map.groupBy(tables, (table) => table.column).values()];
-  const boxes = columns.flatMap((column, across) =>
-    column.map((table, down) => ({
-      table,
-      x: MARGIN.x + across * STEP.x,
-      y: MARGIN.top + down * STEP.y,
-    })),
-  );
-  const byId = new Map(boxes.map((box) => [box.table.id, box]));
-  const lines = boxes.flatMap((to) =>
-    to.table.parents.flatMap((parent) => {
-      const from = byId.get(parent);
-      if (!from) return [];
-      const [x, y, toY] = [from.x + BOX.width, from.y + BOX.height / 2, to.y + BOX.height / 2];
-      const bend = (STEP.x - BOX.width) * 0.6;
-      return {
-        from: from.table,
-        to: to.table,
-        path: `M${x} ${y}C${x + bend} ${y} ${to.x - bend} ${toY} ${to.x} ${toY}`,
-      };
+export const worstFirst = (tables: Table[]) => tables.toSorted((a, b) => gravity(a) - gravity(b));
+
+export const isTroubled = ({ status }: Table) => WORST_FIRST.includes(status);
+
+function distances(from: string, next: (id: string) => string[]) {
+  const found = new Map([[from, 0]]);
+  for (const [id, distance] of found) {
+    for (const other of next(id)) if (!found.has(other)) found.set(other, distance + 1);
+  }
+  return found;
+}
+
+function childrenOf(tables: Table[]) {
+  const children = new Map(tables.map(({ id }) => [id, [] as string[]]));
+  for (const { id, parents } of tables) for (const each of parents) children.get(each)?.push(id);
+  return children;
+}
+
+/** A table with all that feeds it and all that it feeds, the nearest first. */
+export function around(tables: Table[], id: string) {
+  const byId = new Map(tables.map((table) => [table.id, table]));
+  const children = childrenOf(tables);
+  const above = distances(id, (each) => byId.get(each)?.parents ?? []);
+  const below = distances(id, (each) => children.get(each) ?? []);
+  return [...new Map([...above, ...below])]
+    .sort(([, a], [, b]) => a - b)
+    .flatMap(([each]) => byId.get(each) ?? []);
+}
+
+/** For each table that is drawn, how many of its neighbours among `tables` are not. */
+export function leftOut(tables: Table[], drawn: Table[]) {
+  const hidden = new Set(tables.map(({ id }) => id));
+  for (const { id } of drawn) hidden.delete(id);
+  const children = childrenOf(tables);
+  return new Map(
+    drawn.map(({ id, parents }) => {
+      const neighbours = [...parents, ...(children.get(id) ?? [])];
+      return [id, neighbours.filter((each) => hidden.has(each)).length];
     }),
   );
-  const layers = [...Map.groupBy(boxes, (box) => box.table.layer)].map(([name, members]) => {
-    const [left, right] = [members[0]?.x ?? 0, members.at(-1)?.x ?? 0];
-    return {
-      name,
-      count: members.length,
-      left: left - BAND,
-      width: right - left + BOX.width + 2 * BAND,
-    };
+}
+
+/** One layer reads another if any of its tables does, so two layers may read each other. */
+export function layersOf(tables: Table[]) {
+  const layerOf = new Map(tables.map(({ id, layer }) => [id, layer]));
+  return [...new Set(layerOf.values())].map((name) => {
+    const members = tables.filter(({ layer }) => layer === name);
+    const read = new Set(members.flatMap(({ parents }) => parents.map((id) => layerOf.get(id))));
+    const parents = [...read].filter((other): other is string => !!other && other !== name);
+    return { name, parents, members: worstFirst(members) };
   });
-  const tallest = Math.max(...columns.map((column) => column.length));
-  const width = 2 * MARGIN.x + (columns.length - 1) * STEP.x + BOX.width;
-  return { boxes, lines, layers, width, height: MARGIN.top + tallest * STEP.y + MARGIN.bottom };
 }

@@ -12,7 +12,8 @@ from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.subjects import shown
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
-from sluicegate.server.health.layers import arranged
+from sluicegate.server.descriptions import first_line
+from sluicegate.server.health.layers import layers_of
 from sluicegate.server.health.problems import (
     problem_of_alarms,
     problem_of_hold,
@@ -49,15 +50,14 @@ def survey(project: RunContext, holds: Sequence[HeldTable]) -> Survey:
             id=id,
             name=name_of(node := nodes[id]),
             kind=node.config.get("materialized") or node.resource_type,
-            layer=spot.layer,
-            column=spot.column,
+            layer=layer,
             status=worst.get(id) or ("healthy" if latest.keys() & checks[id] else "unknown"),
             parents=[parent for parent in node.depends_on.nodes if parent in nodes],
-            summary=node.description.strip().partition("\n")[0],
+            summary=first_line(history.mask(node.description)),
             tests=len(tests[id]),
             built_at=latest[id].started_at if id in latest and node.is_refable else None,
         )
-        for id, spot in arranged(nodes, manifest.project.name).items()
+        for id, layer in layers_of(nodes, manifest.project.name).items()
     ]
     _judge_exposures(tables, manifest)
     healthy = sum(table.status == "healthy" for table in tables)

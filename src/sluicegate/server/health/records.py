@@ -20,8 +20,6 @@ class Table(msgspec.Struct, kw_only=True):
     name: Name
     kind: Name
     layer: Name
-    column: int
-    """Where the lineage draws it, from the left."""
     status: Health
     parents: list[Name]
     summary: str
@@ -57,7 +55,7 @@ class Survey(msgspec.Struct, kw_only=True):
 
     project: Name | None = None
     tables: list[Table] = []
-    """In the order in which the lineage draws them."""
+    """By layer, from the sources to the exposures."""
     healthy: int = 0
     """How many tables pass every check, even where the project is not there to list them."""
     problems: list[Problem] = []

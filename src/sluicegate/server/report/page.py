@@ -5,11 +5,13 @@ from pathlib import Path
 
 import jinja2
 import msgspec
+from markupsafe import Markup
 
 from sluicegate.core.errors import Place, UsageError
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.summary import counted
-from sluicegate.server.report import drawings
+from sluicegate.server.descriptions import as_html
+from sluicegate.server.report import drawings, lineage
 from sluicegate.server.report.contents import Depth, gather
 from sluicegate.server.secrecy import mask_all_secrets
 
@@ -27,7 +29,8 @@ def write_report(project: RunContext, path: Path, depth: Depth = "tables") -> No
         lstrip_blocks=True,
     )
     templates.filters |= {"moment": _moment, "counted": counted, "figure": _figure}
-    templates.globals["drawings"] = drawings
+    templates.filters["markdown"] = lambda description: Markup(as_html(description))
+    templates.globals |= {"drawings": drawings, "layout": lineage}
     names = {table.id: table.name for table in contents.survey.tables}
     page = templates.get_template("report.html").render(
         msgspec.structs.asdict(contents), names=names

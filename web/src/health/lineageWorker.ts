@@ -1,0 +1,3 @@
+import { laidOut, type Shape } from "./lineageLayout";
+
+addEventListener("message", ({ data }: MessageEvent<Shape>) => postMessage(laidOut(data)));
