@@ -20,7 +20,8 @@ COMMANDS = {
     "show": "Print the first rows of a model or a query, and build nothing.",
     "ls": "List the selected nodes.",
     "parse": "Read the project, and write manifest.json.",
-    "check": "Say whether sluice supports all that the project uses.",
+    "check": "Say whether sluice supports all that the project uses, and find missing columns.",
+    "lineage": "Trace a column up to its sources or, with --down, to all that it reaches.",
     "debug": "Check the project file, the profile and the connection.",
     "deps": "Install the project's packages.",
     "clean": "Delete the project's clean-targets.",
@@ -41,6 +42,7 @@ COMMANDS = {
 ALIASES = {"list": "ls", "source snapshot-freshness": "source freshness"}
 _ARGUMENT = {
     "run-operation": "MACRO",
+    "lineage": "MODEL.COLUMN",
     **dict.fromkeys(["release", "discard", "backfill", "quarantine", "versions"], "MODEL"),
 }
 _SELECTING = "build run test seed snapshot compile show ls clone source docs rollback diff"
@@ -139,9 +141,10 @@ class Options(msgspec.Struct, kw_only=True):
         int | None, Flag("Show what a rollback to this version would change.", "diff")
     ] = None
     key: Annotated[Words, Flag("The columns by which rows are matched.", "diff")] = []
-    json: Annotated[bool, Flag("Print records, as JSON.", "diff")] = False
+    json: Annotated[bool, Flag("Print records, as JSON.", "diff lineage")] = False
     dry_run: Annotated[bool, Flag("Only count the rows that would be written.", "backfill")] = False
     retry: Annotated[bool, Flag("Put the rows through the gate again.", "quarantine")] = False
+    down: Annotated[bool, Flag("Follow the column downstream.", "lineage")] = False
     upgrade: Annotated[bool, Flag("Take newer versions than the lock's.", "deps")] = False
     lock: Annotated[bool, Flag("Only write package-lock.yml.", "deps")] = False
     compile: Annotated[bool, Flag("Compile the nodes too (the default).", "docs")] = True
@@ -266,7 +269,9 @@ def _from_environment(name: str, kind: Any, environ: Mapping[str, str]) -> dict[
     variable = f"DBT_{name.upper()}"
     text = environ.get(variable.replace("DBT_", "DBT_ENGINE_")) or environ.get(variable)
     # The target has its own order, and dbt reads none of the others from the environment.
-    unread = "target select exclude vars args limit output run to sql show held version key json"
+    unread = (
+        "target select exclude vars args limit output run to sql show held version key json down"
+    )
     if not text or name in unread.split():
         return {}
     if kind in _SWITCHES:

@@ -37,8 +37,7 @@ def load_seed(
     remark: Callable[[str], object] = str,
 ) -> int:
     """Create `table` and fill it. `options` is the seed's `meta.sluice.read`."""
-    given = {} if delimiter in (None, ",") else {"delimiter": delimiter}
-    reading = convert({**given, **options}, Reading, Place(shown_as))
+    reading = _reading(delimiter, options, shown_as)
     rules = _rules(session.engine, reading, column_types, quoted=quote_columns is not False)
     # An engine that reads the file for dbt refuses short rows. dbt's own reader pads them.
     pads_rows = not session.engine.reads_local_files
@@ -58,6 +57,24 @@ def load_seed(
             return 0 if empty else fill_table(session, table, duck, cells, plans, folder)
         except SluiceError as error:
             raise error.at(Place(shown_as)) from None
+
+
+def seed_columns(
+    engine: Engine, path: Path, shown_as: str, config: Mapping[str, Any], options: Mapping[str, Any]
+) -> list[str]:
+    """Return the names under which a seed's columns are stored."""
+    reading = _reading(config.get("delimiter"), options, shown_as)
+    quotes = config.get("quote_columns")
+    rules = _rules(
+        engine, reading, {}, quoted=engine.quotes_by_default if quotes is None else quotes
+    )
+    header = Delimited(path, shown_as, reading, like_dbt=True, pads_rows=True).layout.names
+    return list(map(rules.stored_name, header))
+
+
+def _reading(delimiter: str | None, options: Mapping[str, Any], shown_as: str) -> Reading:
+    given = {} if delimiter in (None, ",") else {"delimiter": delimiter}
+    return convert({**given, **options}, Reading, Place(shown_as))
 
 
 def _sized(

@@ -14,7 +14,7 @@ from sluicegate.monitors.measures import MEASURES, measuring
 from sluicegate.project.compiler import Compiler
 from sluicegate.project.nodes import Node
 from sluicegate.quality.calendars import Calendar
-from sluicegate.quality.privacy import may_show
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.types import family
 
 ROWS, TOTAL, FRESHNESS = Series("rows"), Series("total_rows"), Series("freshness")
@@ -91,11 +91,13 @@ class Subject:
         self, measures: Iterable[str], columns: Iterable[Column]
     ) -> Iterator[tuple[Series, str]]:
         """Yield each series and its SQL, if it suits its column and shows no hidden value."""
-        measures = list(measures)
+        measures, privacy = list(measures), privacy_of(self.compiler)
         for column in columns:
             for name in measures:
                 sql = measuring(name, column, self.session.engine)
-                if sql and (not MEASURES[name].reveals or self._may_show(column.name)):
+                if sql and (
+                    not MEASURES[name].reveals or privacy.shows_column(self.node, column.name)
+                ):
                     yield Series(name, column.name), sql
 
     def dimension(self, expressions: Sequence[str]) -> list[str]:
@@ -103,11 +105,8 @@ class Subject:
 
     def shown(self, sql: str, what: str) -> str:
         """Return SQL whose values will be stored and sent. Refuse it if they are hidden."""
-        if not self._may_show(sql):
+        if not privacy_of(self.compiler).shows_expression(self.node, sql):
             raise UsageError(
                 f"{what} would show values that `samples: false` hides. Choose another."
             )
         return sql
-
-    def _may_show(self, sql: str) -> bool:
-        return may_show(self.node, sql, sql, self.compiler.manifest)

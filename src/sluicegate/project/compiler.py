@@ -135,6 +135,10 @@ class NodeContext(NodeScope):
             return self._own_sql() if is_template else self.node.raw_code
         return self.translated(self._as_written())
 
+    def compile_alone(self) -> str:
+        """The node's SQL, which names the ephemeral models that it reads but lacks their CTEs."""
+        return self.translated(self._own_sql())
+
     def statement(self, template: str) -> str:
         """A hook or the like, ready to run."""
         return self.translated(self.render(template))

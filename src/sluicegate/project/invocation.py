@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sluicegate.core.events import Emit, ignore
 from sluicegate.engines.base.dialects import Dialect
@@ -15,6 +15,10 @@ from sluicegate.jinja.environment import Surroundings
 from sluicegate.jinja.functions import plain_data
 from sluicegate.sql.clock import Clock
 from sluicegate.workspace.folder import Workspace
+
+if TYPE_CHECKING:
+    from sluicegate.sql.analysis.query_analysis import QueryAnalysis
+    from sluicegate.workspace.analysis_cache import AnalysisCache
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,14 @@ class Invocation:
     def is_trial(self) -> bool:
         """Whether models read few rows or none, so that the run proves nothing of any other."""
         return bool(self.flags.get("empty") or self.flags.get("sample"))
+
+    @cached_property
+    def analyses(self) -> "AnalysisCache[QueryAnalysis]":
+        """Gives what is read from a query, which is parsed once and then cached on disk."""
+        from sluicegate.sql.analysis.query_analysis import QueryAnalysis, analyse
+        from sluicegate.workspace.analysis_cache import AnalysisCache
+
+        return AnalysisCache(self.workspace, self.engine.dialect, "queries", QueryAnalysis, analyse)
 
     @cached_property
     def surroundings(self) -> Surroundings:

@@ -50,6 +50,7 @@ class ColumnInfo(msgspec.Struct, kw_only=True):
     granularity: str | None = None
     extra: dict[str, Any] = {}
     """Keys of the user's own, which dbt keeps too."""
+    place: Place | None = None
 
 
 class Ref(msgspec.Struct, frozen=True):
@@ -167,6 +168,12 @@ class Node(msgspec.Struct, kw_only=True):
     @property
     def is_microbatch(self) -> bool:
         return self.is_incremental and self.config.get("incremental_strategy") == "microbatch"
+
+    @property
+    def shown_name(self) -> str:
+        """What people call it: with its source, or with its version."""
+        name = f"{self.source_name}.{self.name}" if self.source_name else self.name
+        return name if self.version is None else f"{name}.v{self.version}"
 
     @property
     def code_place(self) -> Place:

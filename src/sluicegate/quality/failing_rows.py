@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from sluicegate.core.errors import QueryError
 from sluicegate.core.outcomes import Findings
 from sluicegate.engines.base.session import Session
-from sluicegate.project.manifest import Manifest
+from sluicegate.project.compiler import Compiler
 from sluicegate.project.nodes import Node
 from sluicegate.publish.quarantine import OWN_COLUMNS
-from sluicegate.quality.privacy import may_show
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.analysis.query_shape import ROW, SUBJECT, Shape, all_of, guarded
 
 COPIES = "_sluice_copies"
@@ -36,18 +36,18 @@ def whole_rows(shape: Shape | str) -> str | None:
     )
 
 
-def showable(names: Iterable[str], reader: Node, manifest: Manifest) -> list[str]:
+def showable(names: Iterable[str], reader: Node, compiler: Compiler) -> list[str]:
     """Return those of a table's columns that `samples: false` does not hide from a reader."""
-    own = (*OWN_COLUMNS, COPIES)
-    return [n for n in names if n.lower() in own or may_show(reader, n, n, manifest)]
+    own, privacy = (*OWN_COLUMNS, COPIES), privacy_of(compiler)
+    return [n for n in names if n.lower() in own or privacy.shows_in_rows(reader, n)]
 
 
 def point_at_rows(
-    findings: Findings, query: str | None, test: Node, manifest: Manifest, session: Session
+    findings: Findings, query: str | None, test: Node, compiler: Compiler, session: Session
 ) -> None:
     """Record a query for whole failing rows, and its columns that may be shown if not all may."""
     findings.rows_query = query
-    if not query or may_show(test, None, query, manifest):
+    if not query or privacy_of(compiler).hides_nothing:
         return
     try:
         with session.savepoint():
@@ -55,5 +55,5 @@ def point_at_rows(
     except QueryError:
         findings.rows_query = None
     else:
-        shown = (name for name in showable(names, test, manifest) if name.lower() != COPIES)
-        findings.shown_columns = list(map(session.engine.quote, shown))
+        if (shown := showable(names, test, compiler)) != names:
+            findings.shown_columns = [session.engine.quote(n) for n in shown if n.lower() != COPIES]

@@ -9,6 +9,7 @@ from typing import Any
 from sluicegate.core.errors import QueryError, SluiceError
 from sluicegate.core.outcomes import BadValue, Findings
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import Privacy
 from sluicegate.quality.samples import sample
 from sluicegate.quality.shared_scans.screener import Screened, Screener
 from sluicegate.quality.thresholds import COUNT, Thresholds, Verdict
@@ -23,23 +24,24 @@ class Judged:
 class Judge:
     """Judges the tests of one relation. A query that two of them need runs once."""
 
-    def __init__(self, screener: Screener, all_rows: Callable[[], str | None]) -> None:
+    def __init__(
+        self, screener: Screener, all_rows: Callable[[], str | None], privacy: Privacy
+    ) -> None:
         """`all_rows` returns the tested relation as SQL, or None if there is no single one."""
         self._screener = screener
         self._all_rows = all_rows
+        self._privacy = privacy
         self._ask: Callable[[str], Sequence[tuple[Any, ...]]] = cache(
             lambda sql: screener.ask(sql).rows
         )
 
-    def judge(
-        self, test: Node, template: str, screened: Screened, may_sample: Callable[[], bool]
-    ) -> Judged:
+    def judge(self, test: Node, template: str, screened: Screened) -> Judged:
         thresholds = Thresholds.of(test.config)
 
         @cache
         def evidence() -> tuple[int | None, list[BadValue]]:
             try:
-                return sample(test, template, screened, self._screener)
+                return sample(test, template, screened, self._screener, self._privacy)
             except QueryError:
                 return None, []  # The verdict stands, even where its rows cannot be grouped.
 
@@ -55,9 +57,8 @@ class Judge:
             return Judged(verdict, findings)
         findings.failures = verdict.failures
         if verdict.has_rows is not False:
-            bad_rows, values = evidence()
+            bad_rows, findings.sample = evidence()
             findings.bad_rows = verdict.failures if bad_rows is None else bad_rows
-            findings.sample = values if may_sample() else []
         return Judged(verdict, findings)
 
     def _row_count(self, test: Node) -> int:

@@ -26,7 +26,7 @@ from sluicegate.quality.increments.planner import Increment, IncrementScreener
 from sluicegate.quality.judge import Judge, Judged
 from sluicegate.quality.monitor_hook import NO_OVERRIDES, Arrival, Monitor, RefOverrides
 from sluicegate.quality.options import options_of
-from sluicegate.quality.privacy import may_show, redacted_message
+from sluicegate.quality.privacy import privacy_of, redacted_message
 from sluicegate.quality.shared_scans.cache import ShapeCache
 from sluicegate.quality.shared_scans.scans import ScanPlan, plan_scans
 from sluicegate.quality.shared_scans.screener import Screened, Screener
@@ -207,20 +207,19 @@ class Tester:
                 templates[test.unique_id] = batch.template(outcome.sql)
         narrower = IncrementScreener(increment, batch.screener) if increment else None
         screened = self._screen(list(dict.fromkeys(templates.values())), batch, narrower)
-        judge = Judge(batch.screener, partial(self._all_rows, batch))
+        judge = Judge(batch.screener, partial(self._all_rows, batch), privacy_of(self._compiler))
         for test, outcome in tests:
             if (template := templates.get(test.unique_id)) is None:
                 continue
             found, started = screened[template], time.perf_counter()
             with self._faults_of(outcome):
-                allowed = partial(may_show, test, test.column_name, template, self._manifest)
-                judged = judge.judge(test, template, found, allowed)
+                judged = judge.judge(test, template, found)
                 self._store(test, found.narrowed or template, judged, batch)
                 self._report(test, judged, outcome)
                 if judged.verdict.status != "pass":
                     rows = self._failing_rows(test, batch, template)
                     session = batch.screener.session
-                    point_at_rows(judged.findings, rows, test, self._manifest, session)
+                    point_at_rows(judged.findings, rows, test, self._compiler, session)
                 if narrower and judged.verdict.has_rows is False:
                     narrower.record(template, found)
             outcome.seconds = found.seconds + time.perf_counter() - started

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sluicegate.core.excerpts import excerpt
 from sluicegate.core.outcomes import BadValue
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import Privacy
 from sluicegate.quality.shared_scans.screener import Screened, Screener
 from sluicegate.quality.thresholds import without_rows
 from sluicegate.sql.analysis.query_shape import ROW, SUBJECT, all_of
@@ -22,7 +23,7 @@ _VALUE_NAMES = ("unique_field", "value_field", "from_field")
 
 
 def sample(
-    test: Node, template: str, screened: Screened, screener: Screener
+    test: Node, template: str, screened: Screened, screener: Screener, privacy: Privacy
 ) -> tuple[int, list[BadValue]]:
     """Return how many of the table's rows fail the test, and a few of their values."""
     engine, sql = screener.engine, screened.narrowed or template
@@ -35,8 +36,9 @@ def sample(
         value_columns and not has_word(sql, ("distinct", "group"), engine.dialect)
     )
     if test.test_metadata and not is_complete and (traced := _sample_table(test, sql, screener)):
-        return traced
+        return traced if privacy.shows_what_it_tests(test) else (traced[0], [])
     shown = [name for name in (value_columns or shown)[:MAX_COLUMNS] if names.count(name) == 1]
+    shown = [name for name in shown if privacy.shows_column(test, name)]
     values = [engine.quote(name) for name in shown]
     return _commonest(f"(\n{sql}\n) as failing", shown, values, weight, screener)
 

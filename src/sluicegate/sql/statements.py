@@ -24,6 +24,9 @@ _READS = ("select", "with", "from", "values", "table", "show", "describe")
 _RUNS_CODE = ("call", "do", "execute", "declare", UNKNOWN)
 _MAINTENANCE = ("analyze", "vacuum", "grant", "revoke", "comment", "lock")
 _TRANSACTION_CONTROL = ("begin", "start", "commit", "end", "rollback", "abort", "prepare")
+_ADDS_NO_COLUMN = {"constraint", "primary", "foreign", "unique", "check", "search", "row"}
+_CHANGE_COLUMNS = {"alter", "modify", "change", "drop", "rename", "replace", "swap", "append", "as"}
+"""Such a word after ALTER may change a column, or put other rows in the table."""
 _SCRIPTING_DIALECTS = ("snowflake", "spark", "databricks")
 
 
@@ -130,6 +133,21 @@ def effects(sql: str, table: str, dialect: str) -> Iterator[tuple[Effect, str]]:
 def rewrites(sql: str, table: str, dialect: str) -> bool:
     """Whether `sql` may add rows to `table` or change them."""
     return any(effect == "rewrites" for effect, _ in effects(sql, table, dialect))
+
+
+def changes_values(sql: str, table: str, dialect: str) -> bool:
+    """Whether `sql` may change which columns `table` has, or give it other values."""
+    rewriting = (each for effect, each in effects(sql, table, dialect) if effect == "rewrites")
+    return not all(_only_tunes(statement, dialect) for statement in rewriting)
+
+
+def _only_tunes(statement: str, dialect: str) -> bool:
+    """Whether a statement changes only how a table is stored, or what is said of it."""
+    if (verb := first_word(statement, dialect)) != "alter":
+        return verb == "optimize"
+    codes = [token.code for token in tokenize(statement, dialect)[1:] if not token.depth]
+    added = {following for code, following in pairwise([*codes, ""]) if code == "add"}
+    return added <= _ADDS_NO_COLUMN and _CHANGE_COLUMNS.isdisjoint(codes)
 
 
 def deleted_rows(delete: str, dialect: str) -> str:

@@ -1,4 +1,4 @@
-"""`check`: the verdict, then what is not supported, then remarks, each kind once."""
+"""`check`: what is not supported, missing columns, changed ones, and each kind of remark once."""
 
 import re
 from collections import defaultdict
@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sluicegate.core.events import Event, Note
+from sluicegate.dbt.column_reports import change_lines, column_lineage
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.exposures import unprotected_exposures
 from sluicegate.dbt.remarks import grouped
 from sluicegate.dbt.request import Report, Request
 from sluicegate.dbt.summary import counted
 from sluicegate.project.config_support import passed_over
+from sluicegate.project.lineage.missing_columns import missing_columns
 from sluicegate.project.override_support import override_remarks
 from sluicegate.project.project_file import unread
 
@@ -23,12 +25,21 @@ def execute(request: Request) -> Report:
     with replace(request, emit=said.append).open() as project:
         refusals = grouped((e.place, e.message) for _, e in project.refusals(thorough=True))
         remarks, engine = list(_remarks(project)), project.invocation.engine.name
+        lineage = column_lineage(request, project)
+        missing = missing_columns(lineage)
+        state = request.path(request.options.state)
+        changes = list(change_lines(lineage, state)) if state else []
     if refusals:
         request.say(f"{counted(len(refusals), 'thing')} that sluice does not support on {engine}:")
     else:
         request.say(f"sluice supports all that this project uses on {engine}.")
     for line in refusals:
         request.say(line)
+    remarks += (f"{each.place}: {each.message}" for each in missing if not each.is_certain)
+    if errors := [f"{each.place}: {each.message}" for each in missing if each.is_certain]:
+        request.say("\n".join([f"\n{counted(len(errors), 'missing column')}:", *errors]))
+    if changes:
+        request.say("\n".join(["", *changes]))
     notes = [each.text for each in said if isinstance(each, Note) and each.level != "debug"]
     remarks = list(dict.fromkeys([*remarks, *notes]))
     if lines := remarks if request.options.debug else list(_by_kind(remarks)):
@@ -37,7 +48,7 @@ def execute(request: Request) -> Report:
         )
     for line in lines:
         request.say(line)
-    return Report(int(bool(refusals)))
+    return Report(int(bool(refusals or errors)))
 
 
 def _remarks(project: RunContext) -> Iterator[str]:

@@ -55,7 +55,7 @@ def execute(request: Request) -> Report:
 def _list(project: RunContext, session: Session, node: Node, table: Relation, limit: int) -> None:
     """A column is left out if it is, or may come from, one with `samples: false`."""
     names = [column.name for column in session.columns(table)]
-    shown = showable(names, node, project.manifest)
+    shown = showable(names, node, project.compiler)
     listed = ", ".join(map(session.engine.quote, shown))
     rows = session.query(f"select {listed} from {table}" + f" limit {limit}" * (limit >= 0)).rows
     project.say(as_table(shown, [["null" if v is None else v for v in row] for row in rows]))

@@ -15,7 +15,7 @@ from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.project.nodes import Node
 from sluicegate.publish.matching import RowMatcher
-from sluicegate.quality.privacy import may_show, redacted_message
+from sluicegate.quality.privacy import privacy_of, redacted_message
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Subject:
     def _may_show(self, column: str | None, sql: str) -> bool:
         if self.was_hidden(column):
             return False
-        return not self.node or may_show(self.node, column, sql, self.project.manifest)
+        return not self.node or privacy_of(self.project.compiler).shows_expression(self.node, sql)
 
     def _keys(self) -> Iterator[Sequence[str]]:
         """Best first. None is trusted: a diff finds NULLs and repeats for itself."""

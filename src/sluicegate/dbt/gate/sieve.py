@@ -148,9 +148,8 @@ class Sieve:
             outcome.sql = (
                 f"select * from ({failing(judged)}) as failing where {self._lists(outcome)}"
             )
-            manifest = self.project.manifest
-            test = manifest.nodes[outcome.id]
-            point_at_rows(outcome.findings, outcome.sql, test, manifest, self.session)
+            test, compiler = self.project.manifest.nodes[outcome.id], self.project.compiler
+            point_at_rows(outcome.findings, outcome.sql, test, compiler, self.session)
             if not self.objection:
                 self.failed[outcome.id], outcome.status = outcome, "warn"
 

@@ -17,7 +17,6 @@ from sluicegate.project.invocation import Invocation
 from sluicegate.sql.analysis.footprint import Footprint, Names, Reach, TableRead
 from sluicegate.sql.analysis.repeatable import ADD_UP
 from sluicegate.sql.types import family
-from sluicegate.workspace.analysis_cache import AnalysisCache
 
 
 class Unproven(Exception):
@@ -62,9 +61,7 @@ class Inputs:
 
     def __init__(self, invocation: Invocation) -> None:
         self._engine = invocation.engine
-        self.footprint = AnalysisCache(
-            invocation.workspace, self._engine.dialect, "footprints", Footprint, _read_footprint
-        )
+        self.footprint = cache(lambda sql: invocation.analyses(sql).footprint)
         self._known: dict[str, _Known] = defaultdict(_Known)
         self._contexts: list[Context] = []
         self._new_tables: dict[Relation, int] = {}
@@ -266,9 +263,3 @@ def _joined(one: Read, other: Read | None) -> Read:
         return one
     wanted = None if one.wanted is None or other.wanted is None else one.wanted | other.wanted
     return Read(other.stored, wanted, one.in_order or other.in_order)
-
-
-def _read_footprint(sql: str, dialect: str) -> Footprint:
-    from sluicegate.sql.analysis.footprint_reader import read_footprint
-
-    return read_footprint(sql, dialect)

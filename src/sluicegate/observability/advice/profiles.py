@@ -10,7 +10,7 @@ from sluicegate.observability.advice.findings import Finding, column_entry, prop
 from sluicegate.observability.advice.project_facts import ProjectFacts, generic_name
 from sluicegate.observability.subjects import shown
 from sluicegate.project.nodes import Node
-from sluicegate.quality.privacy import may_show
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.types import family
 
 FEWEST_ROWS = 20
@@ -89,7 +89,7 @@ def _suggestions(
         yield "unique", "never repeats"
     has_few = 1 < distinct <= min(MOST_VALUES, filled // ROWS_PER_VALUE) and _is_text(kind)
     is_open = has_few and not present & {"accepted_values", "relationships"}
-    if is_open and may_show(node, name, name, facts.project.manifest):
+    if is_open and privacy_of(facts.project.compiler).shows_column(node, name):
         quoted = facts.session.engine.quote(name)
         listing = (
             f"select distinct {quoted} from {first_rows} where {quoted} is not null order by 1"

@@ -37,7 +37,7 @@ def read_counts(
 def _counted(
     session: Session, log: QueryLog, tables: Mapping[str, Relation]
 ) -> tuple[dict[str, Reads], str]:
-    from sluicegate.sql.lineage import tables_in_logged
+    from sluicegate.sql.logged_tables import tables_in_logged
 
     rows = session.query(f"{log.select} order by 4 desc limit {_MOST_QUERIES}").rows
     caveat = log.caveat

@@ -35,6 +35,7 @@ def _column(entry: Entry) -> ColumnInfo:
         tags=column_tags(entry),
         granularity=entry.get("granularity", str),
         extra={str(key): entry.get(key) for key in entry.data if key not in _KNOWN},
+        place=entry.place,
     )
 
 

@@ -22,6 +22,7 @@ _STATUSES = (
     *("success", "error", "skipped", "fail", "warn", "pass"),
     *("no-op", "partial success", "runtime error", "reused"),
 )
+_WRITERS = {"sources.json": "source freshness", "catalog.json": "docs generate"}
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`((?:[^`]|``)*)`|([^."`]+)')
 
 
@@ -108,7 +109,7 @@ def read_artifact(path: Path, kind: type[T]) -> T:
         problem = f"cannot be read: {error.strerror}"
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         problem = f"is not an artifact of dbt or sluice ({error})"
-    writer = "source freshness" if path.name == "sources.json" else "build"
+    writer = _WRITERS.get(path.name, "build")
     advice = f"Check the folder, or write the file with `sluice {writer}`."
     raise UsageError(f"{problem}. {advice}", Place(str(path)))
 

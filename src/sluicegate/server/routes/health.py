@@ -7,7 +7,7 @@ from sluicegate.history.results import latest_outcomes
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.advice.advisor import Limits, advise, advise_briefly
 from sluicegate.observability.advice.findings import Finding
-from sluicegate.quality.privacy import may_show
+from sluicegate.quality.privacy import is_near_hidden
 from sluicegate.server.api import Routes
 from sluicegate.server.grids import ROWS, Grid, grid_of
 from sluicegate.server.health.details import Details, TableColumn, details_of, with_types
@@ -64,7 +64,7 @@ def read_failing_rows(context: RequestContext, id: str) -> Grid:
     test, outcome = context.node(id), latest_outcomes(context.history, [id]).get(id)
     if test.resource_type != "test" or not (outcome and outcome.sql and outcome.findings):
         raise NotFound(f"'{test.name}' found no bad rows when it last ran.")
-    if not may_show(test, None, outcome.sql, context.project.manifest):
+    if is_near_hidden(test, context.project.manifest):
         raise Forbidden("these rows may hold a column that has `samples: false`.")
     stored = outcome.findings.failures_table
     sql = f"select * from {stored}" if stored else outcome.sql.strip()

@@ -25,7 +25,7 @@ from sluicegate.observability.incidents.segments.counting import (
 from sluicegate.observability.incidents.segments.tables import TestedTables
 from sluicegate.observability.incidents.segments.verdicts import Count, Share
 from sluicegate.project.nodes import Node
-from sluicegate.quality.privacy import may_show, redacted_message
+from sluicegate.quality.privacy import privacy_of, redacted_message
 from sluicegate.sql.analysis.query_shape import ROW, SUBJECT, all_of
 from sluicegate.sql.analysis.reader import read_shape
 from sluicegate.sql.tokens import tokenize
@@ -188,12 +188,13 @@ class _Finder:
     def _candidates(
         self, reader: Node, columns: Sequence[Column], but: Collection[str]
     ) -> list[str]:
+        privacy = privacy_of(self._project.compiler)
         names = (
             name
             for wanted in _FAMILIES
             for name, kind in columns
             if family(kind) == wanted and name.lower() not in but and _can_group(kind)
-            if may_show(reader, name, name, self._project.manifest)
+            if privacy.shows_in_rows(reader, name)
         )
         return list(islice(names, MAX_COLUMNS))
 

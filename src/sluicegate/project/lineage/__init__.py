@@ -1,0 +1,1 @@
+"""Column lineage across a project, worked out with no warehouse."""

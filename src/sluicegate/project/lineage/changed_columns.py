@@ -1,0 +1,113 @@
+"""Find the columns that a change removes or works out in another way, and all that reads them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sluicegate.core.errors import UsageError
+from sluicegate.core.graph import reachable
+from sluicegate.project.lineage.earlier_project import earlier_project
+from sluicegate.project.lineage.graph import ColumnLineage
+from sluicegate.project.lineage.links import ColumnId, Link, downstream
+from sluicegate.project.nodes import Node
+from sluicegate.project.selection.changes import OldManifest
+from sluicegate.project.selection.indirect_changes import VARIABLES, Uses
+from sluicegate.project.selection.state import read_artifact
+from sluicegate.sql.lineage.trails import ALL, ROWS, Columns
+
+
+class ChangedColumn(NamedTuple):
+    node: Node
+    column: str
+    """It may also be ROWS, or ALL where the columns cannot be told apart."""
+    what: str
+    """As in "is removed"."""
+    links: list[Link]
+    """To all that it reaches or, if it is removed, that it reached."""
+
+
+def changed_columns(now: ColumnLineage, state: Path) -> list[ChangedColumn]:
+    old = read_artifact(state / "manifest.json", OldManifest)
+    try:
+        before = now.of_project(earlier_project(old, now.manifest))
+        unseen = _changed_unseen(old, now)
+    except (AttributeError, KeyError, TypeError):
+        raise UsageError(
+            "the manifest.json in --state is damaged. Write it again with `sluice parse`."
+        ) from None
+    changes, gone = list[ChangedColumn](), set[ColumnId]()
+    for earlier in before.in_order(before.manifest.nodes):
+        id = earlier.unique_id
+        node = now.manifest.nodes.get(id)
+        for name, what in _differences(before, now, earlier, node, unseen.get(id)):
+            if (start := ColumnId(id, name)) not in gone:  # Or a star above has lost it.
+                links = _links(before, now, start, is_removed=what == _REMOVED)
+                gone.update(link.target for link in links if what == _REMOVED)
+                changes.append(ChangedColumn(node or earlier, name, what, links))
+    return changes
+
+
+_REMOVED = "is removed"
+
+
+def _changed_unseen(old: OldManifest, now: ColumnLineage) -> dict[str, str]:
+    """Return the nodes whose earlier form cannot be made again, each with what has changed."""
+    nodes = now.manifest.nodes
+    reading = Uses(now.manifest).of_variables(old.metadata.get("env", {}).get(VARIABLES))
+    unseen = dict.fromkeys(reading, "may change, since it reads a variable that has changed")
+    for id in old.nodes.keys() & nodes.keys():
+        checksum, node = old.nodes[id].get("checksum", {}).get("checksum"), nodes[id]
+        if node.resource_type == "seed" and checksum not in (node.checksum, node.dbt_checksum):
+            unseen[id] = "may change, since its file has changed"
+    return unseen
+
+
+def _differences(
+    before: ColumnLineage, now: ColumnLineage, earlier: Node, node: Node | None, unseen: str | None
+) -> Iterator[tuple[str, str]]:
+    if not node:
+        yield ALL, _REMOVED
+        return
+    old, new = before.traced(earlier).columns, now.traced(node).columns
+    is_edited = before.sql.get(node.unique_id) != now.sql.get(node.unique_id)
+    is_edited |= earlier.raw_code != node.raw_code and node.unique_id not in now.sql
+    if unseen:
+        yield ALL, unseen
+    elif is_edited and (_is_lost(old) or _is_lost(new)):
+        yield ALL, "may change, since it is edited and its columns cannot be traced"
+    else:
+        yield from _column_differences(old, new, is_edited=is_edited)
+
+
+def _column_differences(
+    old: Columns, new: Columns, *, is_edited: bool
+) -> Iterator[tuple[str, str]]:
+    for name in old.named | {name: None for name in new.named if old.rests}:
+        earlier, later = old.column(name), new.column(name)
+        if earlier and not later:
+            yield name, _REMOVED
+        elif is_edited and earlier and later and earlier.digest != later.digest:
+            yield name, "is worked out in another way"
+    if is_edited and old.rests and list(old.rests) != list(new.rests):
+        yield ALL, "may lose or change columns that a * passed on"
+    if is_edited and old.rows.digest != new.rows.digest:
+        yield ROWS, "are picked in another way"
+
+
+def _is_lost(columns: Columns) -> bool:
+    return any(not edge.table and edge.column == ROWS for edge in columns.rows.edges) and all(
+        not edge.table for edge in columns.whole_row.edges
+    )
+
+
+def _links(
+    before: ColumnLineage, now: ColumnLineage, start: ColumnId, *, is_removed: bool
+) -> list[Link]:
+    if start.column in (ALL, ROWS):
+        lineage = now if start.node in now.manifest.nodes else before
+        below = reachable([start.node], lineage.manifest.children)
+        return [
+            Link(start, ColumnId(id, start.column), start.column == ROWS, "")
+            for id in sorted(below)
+        ]
+    return downstream(before if is_removed else now, start)

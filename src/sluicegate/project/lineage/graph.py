@@ -1,0 +1,232 @@
+"""Trace the columns of a project's nodes to those of their parents."""
+
+import graphlib
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+
+from sluicegate.core.errors import SluiceError
+from sluicegate.core.events import ignore
+from sluicegate.core.graph import reachable
+from sluicegate.engines.base.relations import Column, Relation
+from sluicegate.project.compiler import Compiler, NodeContext
+from sluicegate.project.invocation import Invocation
+from sluicegate.project.lineage.last_catalog import STALE, Catalog
+from sluicegate.project.lineage.offline_adapter import Known, OfflineAdapter
+from sluicegate.project.lineage.stored_columns import INPUT, as_stored, either, snapshot_query
+from sluicegate.project.manifest import Manifest
+from sluicegate.project.nodes import Node
+from sluicegate.sql.lineage.tracer import Tables, Traced, trace
+from sluicegate.sql.lineage.trails import CONSTANT, Columns, Rest
+
+
+class ColumnLineage:
+    """A node is traced when it is first asked for. Threads may share it."""
+
+    def __init__(
+        self, manifest: Manifest, invocation: Invocation, catalog: Catalog | None = None
+    ) -> None:
+        self.manifest, self._invocation, self._catalog = manifest, invocation, catalog
+        self._engine, self._analyses = invocation.engine, invocation.analyses
+        self._compiler = Compiler(manifest, replace(invocation, emit=ignore))
+        self._traced: dict[str, Traced] = {}
+        self._tables: dict[str, Columns] = {}
+        self._lock = threading.RLock()
+        self.sql: dict[str, list[str]] = {}
+        """The SQL of the nodes traced so far. An incremental model has two queries."""
+
+    def of_project(self, manifest: Manifest) -> "ColumnLineage":
+        """Return the lineage of another form of the project, such as an earlier one."""
+        return ColumnLineage(manifest, self._invocation, self._catalog)
+
+    def traced(self, node: Node) -> Traced:
+        """Return a node's columns, with edges to those of the nodes that it reads."""
+        if node.unique_id not in self._traced:
+            with self._lock:
+                for each in self.in_order([node.unique_id]):
+                    if each.unique_id not in self._traced:
+                        self._traced[each.unique_id] = self._trace(each)
+        return self._traced[node.unique_id]
+
+    def in_order(self, ids: Iterable[str]) -> list[Node]:
+        """Return these nodes and their untraced ancestors, each after its parents."""
+        waits_for, unseen = dict[str, list[str]](), list(ids)
+        while unseen:
+            if (id := unseen.pop()) not in waits_for:
+                waits_for[id] = self.manifest.parents[id]
+                unseen += (parent for parent in waits_for[id] if parent not in self._traced)
+        order = graphlib.TopologicalSorter(waits_for).static_order()
+        return [self.manifest.nodes[id] for id in order if id in waits_for]
+
+    def table(self, node: Node) -> Columns:
+        """Return a node's columns as its children see them."""
+        if node.unique_id not in self._tables:
+            columns = self.traced(node).columns
+            self._tables[node.unique_id] = columns.as_table(node.unique_id, node.shown_name)
+        return self._tables[node.unique_id]
+
+    def query(self, sql: str, columns: Columns) -> Traced:
+        """Trace a query that reads `columns` under the name INPUT."""
+        return self._trace_sql(sql, lambda parts: columns if parts == (INPUT,) else None)
+
+    def _trace_sql(self, sql: str, tables: Tables) -> Traced:
+        return trace(self._analyses(sql).outline, tables, self._engine.dialect)
+
+    def _trace(self, node: Node) -> Traced:
+        try:
+            if node.resource_type == "source":
+                return Traced(self._source(node))
+            if node.resource_type == "seed":
+                return self._stored(node, Traced(_given(self._seed_columns(node))))
+            if node.language != "sql":
+                raise SluiceError(f"it is written in {node.language.title()}")
+            return self._trace_code(node)
+        except SluiceError as error:
+            lost = Columns.lost(error.message.partition("\n")[0].removesuffix("."))
+            if listed := self._in_catalog(node):
+                names = [(column.name.lower(), lost.whole_row) for column in listed]
+                lost = Columns(names, rows=lost.rows, caveat=STALE)
+            return Traced(lost)
+
+    def _source(self, node: Node) -> Columns:
+        if listed := self._in_catalog(node):
+            return replace(_given(column.name for column in listed), caveat=STALE)
+        return replace(_given(name.strip('"`') for name in node.columns), rests=[Rest()])
+
+    def _seed_columns(self, seed: Node) -> list[str]:
+        from sluicegate.ingest.seeds import seed_columns
+
+        path, options = self.manifest.file_of(seed), seed.sluice.get("read") or {}
+        return seed_columns(self._engine, path, seed.place.file, seed.config, options)
+
+    def _trace_code(self, node: Node) -> Traced:
+        traced = self._trace_build(node, None)
+        if node.is_incremental:
+            own = traced.columns.as_table(node.unique_id, node.shown_name)
+            traced = either(traced, self._trace_build(node, own))
+        if node.resource_type == "snapshot":
+            history = self.query(snapshot_query(node), traced.columns)
+            traced = Traced(history.columns, [*traced.missing, *history.missing])
+        return self._stored(node, traced) if node.is_built else traced
+
+    def _stored(self, node: Node, traced: Traced) -> Traced:
+        context, _ = self._context(node, None)
+        return traced._replace(columns=as_stored(traced.columns, context))
+
+    def _trace_build(self, node: Node, own: Columns | None) -> Traced:
+        """`own` are the columns of the node's table, in a build that finds it there."""
+        context, adapter = self._context(node, own)
+        self.sql.setdefault(node.unique_id, []).append(sql := context.compile_alone())
+        traced = self._trace_sql(sql, partial(self._table_named, node, own))
+        if not (caveat := adapter.caveat):
+            return traced
+        missing = [each._replace(caveat=each.caveat or caveat) for each in traced.missing]
+        return Traced(replace(traced.columns, caveat=caveat), missing)
+
+    def _context(self, node: Node, own: Columns | None) -> tuple[NodeContext, OfflineAdapter]:
+        compiler, parents = self._compiler, map(self.manifest.nodes.get, node.depends_on.nodes)
+        sources = (each for each in parents if each and each.resource_type == "source")
+        files = (each for each in sources if compiler.stage.relation(each).external)
+        context = compiler.context(
+            node,
+            None,
+            ref_overrides={source.unique_id: compiler.relation(source) for source in files},
+            names={"is_incremental": lambda: bool(own)},
+        )
+        adapter = OfflineAdapter(context, partial(self._known, node, own))
+        context.known["adapter"] = adapter
+        return context, adapter
+
+    # Which node a name means.
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, list[tuple[Relation, Node]]]:
+        found: dict[str, list[tuple[Relation, Node]]] = {}
+        for node in self.manifest.nodes.values():
+            if node.is_refable or node.resource_type == "source":
+                relation = self._compiler.relation(node)
+                if node.is_ephemeral:
+                    name = self._compiler.stage.relations.add_ephemeral_prefix(relation.name)
+                    relation = Relation(None, None, name)
+                found.setdefault(relation.name.lower(), []).append((relation, node))
+        return found
+
+    def _nodes_named(self, reader: Node, parts: tuple[str, ...]) -> list[Node]:
+        """Return the nodes whose relation this is, with the reader's parents first."""
+
+        def is_meant(relation: Relation) -> bool:
+            outer = [part.lower() for part in (relation.database, relation.schema) if part]
+            return tuple(outer) == parts[:-1] or (len(parts) == 2 and outer[-1:] == [parts[0]])
+
+        nodes = (node for each, node in self._by_name.get(parts[-1], ()) if is_meant(each))
+        return sorted(nodes, key=lambda node: node.unique_id not in reader.depends_on.nodes)
+
+    def _table_named(
+        self, reader: Node, own: Columns | None, parts: tuple[str, ...]
+    ) -> Columns | None:
+        if not (node := next(iter(self._nodes_named(reader, parts)), None)):
+            return None
+        if node is reader and own:
+            return own
+        if self._is_settled(node, reader):
+            return self.table(node)
+        return Columns(rests=[Rest()]).as_table(node.unique_id, node.shown_name)
+
+    def _is_settled(self, node: Node, reader: Node) -> bool:
+        """Whether `node` is sure to be as its code says by the time that `reader` is built."""
+        return (
+            node.unique_id in reader.depends_on.nodes
+            or node.resource_type == "source"
+            or node.unique_id in reachable([reader.unique_id], self.manifest.parents)
+        )
+
+    # What templates are told.
+
+    def _in_catalog(self, node: Node) -> list[Column] | None:
+        return self._catalog(node) if self._catalog else None
+
+    def _known(self, reader: Node, own: Columns | None, relation: Relation) -> Known | None:
+        parts = (relation.database, relation.schema, relation.name)
+        nodes = self._nodes_named(reader, tuple(part.lower() for part in parts if part))
+        if not (node := next(iter(nodes), None)):
+            return None
+        if node is reader:
+            return self._described(node, own) if own else Known(None, [])
+        if node.resource_type == "source":
+            listed = self._in_catalog(node)
+            kind = "table" if listed else None
+            return Known(kind, listed or [], STALE) if self._catalog else None
+        if node.is_ephemeral or not self._is_settled(node, reader):
+            return None
+        return self._described(node, self.table(node))
+
+    def _described(self, node: Node, columns: Columns) -> Known:
+        kind = "view" if node.is_view else "table"
+        last = {column.name.lower(): column for column in self._in_catalog(node) or ()}
+        if columns.rests or not all(name for name, _ in columns.listed):
+            return Known(kind, [*last.values()] or None, STALE)
+        spelled = self._spellings(node)
+        names = [spelled.get(name) or self._engine.fold(name) for name, _ in columns.listed]
+        typed = (
+            Column(name, last[name.lower()].type if name.lower() in last else "") for name in names
+        )
+        return Known(kind, list(typed), columns.caveat)
+
+    def _spellings(self, node: Node) -> dict[str, str]:
+        """Return the letter case in which names are stored, as it or the nearest ancestor says."""
+        ancestors = reachable([node.unique_id], self.manifest.parents)
+        above = (self.manifest.nodes[id] for id in self._traced if id in ancestors)
+        names: list[str] = []
+        for each in (*above, node):
+            names += (column.name for column in self._in_catalog(each) or ())
+            names += self._seed_columns(each) if each.resource_type == "seed" else ()
+            for sql in self.sql.get(each.unique_id, ()):
+                aliases = self._analyses(sql).spellings
+                names += (text if quoted else self._engine.fold(text) for text, quoted in aliases)
+        return {name.lower(): name for name in names}
+
+
+def _given(names: Iterable[str]) -> Columns:
+    """Return the columns of a table at which trails end."""
+    return Columns([(name.lower(), CONSTANT) for name in names])

@@ -1,0 +1,109 @@
+"""Follow one column up to where it comes from, or down to all that it reaches."""
+
+from collections import deque
+from typing import NamedTuple
+
+from sluicegate.core.graph import reachable
+from sluicegate.project.lineage.graph import ColumnLineage
+from sluicegate.project.nodes import Node
+from sluicegate.sql.lineage.trails import ALL, ROWS, Edge, Trail
+
+
+class ColumnId(NamedTuple):
+    node: str
+    column: str
+    """In lower case. It may also be ROWS or ALL."""
+
+
+class Link(NamedTuple):
+    source: ColumnId
+    """Its node is empty where the trail is lost and nothing is known of what it leads to."""
+    target: ColumnId
+    only_filters: bool
+    doubt: str
+    """Why the trail is lost here. The source is then only one that the target may come from."""
+
+
+def inputs(lineage: ColumnLineage, column: ColumnId) -> list[Link]:
+    """Return the links that lead to a column from the tables that its node reads."""
+    columns, name = lineage.traced(lineage.manifest.nodes[column.node]).columns, column.column
+    trail = columns.rows if name == ROWS else columns.whole_row if name == ALL else None
+    trail = trail or columns.column(name) or Trail.lost("it has no such column")
+    return [_link(edge, column) for edge in sorted(trail.edges)]
+
+
+def _link(edge: Edge, target: ColumnId) -> Link:
+    return Link(ColumnId(edge.table, edge.column), target, edge.only_filters, edge.doubt)
+
+
+def upstream(lineage: ColumnLineage, start: ColumnId) -> list[Link]:
+    """Return the links by which columns feed `start` or decide its rows, the nearest first."""
+    waiting = deque([start, start._replace(column=ROWS)])
+    seen, links = set(waiting), []
+    while waiting:
+        for link in inputs(lineage, waiting.popleft()):
+            links.append(link)
+            if not link.doubt and link.source not in seen:
+                seen.add(link.source)
+                waiting.append(link.source)
+    return links
+
+
+def downstream(lineage: ColumnLineage, start: ColumnId) -> list[Link]:
+    """Return the links by which `start` reaches columns and rows below, tests' included."""
+    manifest = lineage.manifest
+    below = reachable([start.node], manifest.children) | {start.node}
+    reached: dict[str, set[str]] = {start.node: {start.column}}
+    links: dict[Link, None] = {}
+    for node in lineage.in_order(filter(lambda id: has_query(manifest.nodes[id]), below)):
+        is_near = not reached.keys().isdisjoint([node.unique_id, *node.depends_on.nodes])
+        # An incremental model may read its own columns, so each find may lead to more.
+        while is_near and (found := [e for e in _into(lineage, node, reached) if e not in links]):
+            links |= dict.fromkeys(found)
+            for link in (each for each in found if not each.doubt):
+                reached.setdefault(node.unique_id, set()).add(link.target.column)
+    return list(links)
+
+
+def _into(lineage: ColumnLineage, node: Node, reached: dict[str, set[str]]) -> list[Link]:
+    """Return the links into `node` from columns that have been reached."""
+    nodes, columns = lineage.manifest.nodes, lineage.traced(node).columns
+    parents = [id for id in node.depends_on.nodes if id in reached]
+    above = [ColumnId(id, name) for id in parents for name in sorted(reached[id])]
+    passed = (name for _, name in above if name not in (ROWS, ALL) and columns.rests)
+    names = [*columns.named, *(name for name in passed if columns.column(name)), ROWS]
+    links = [
+        each
+        for name in dict.fromkeys(names)
+        for each in inputs(lineage, ColumnId(node.unique_id, name))
+    ]
+    unnamed = [*(r.trail for r in columns.rests), *(t for name, t in columns.listed if not name)]
+    links += (_link(e, ColumnId(node.unique_id, ALL)) for t in unnamed for e in sorted(t.edges))
+
+    def meant(source: ColumnId) -> list[ColumnId]:
+        """Return the reached columns that an edge may mean."""
+        if not source.node:
+            return above
+        own = reached.get(source.node, set())
+        if source.column == ALL:
+            return [ColumnId(source.node, name) for name in sorted(own - {ROWS})]
+        if source.column in own:
+            return [source]
+        is_unlisted = source.column not in (ROWS, *lineage.table(nodes[source.node]).named)
+        return [source._replace(column=ALL)] if ALL in own and is_unlisted else []
+
+    return [link._replace(source=source) for link in links for source in meant(link.source)]
+
+
+def has_query(node: Node) -> bool:
+    return node.resource_type in ("model", "snapshot", "test")
+
+
+def feeding(links: list[Link], start: ColumnId, *, down: bool) -> set[ColumnId]:
+    """Return the columns that share values with `start`, as opposed to only filtering."""
+    edges: dict[ColumnId, list[ColumnId]] = {}
+    for link in links:
+        if not (link.only_filters or link.doubt):
+            near, far = (link.source, link.target) if down else (link.target, link.source)
+            edges.setdefault(near, []).append(far)
+    return reachable([start], edges) | {start}

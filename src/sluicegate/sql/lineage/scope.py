@@ -1,0 +1,129 @@
+"""Find what a name means within one SELECT."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sluicegate.sql.lineage.outline import Name, Source
+from sluicegate.sql.lineage.trails import (
+    Columns,
+    Missing,
+    Trail,
+    checksum,
+    combined,
+    labels,
+    one_of,
+)
+
+_HAS_ROW_VALUES = ("duckdb", "postgres", "redshift")
+"""There a table's name stands for its whole row."""
+
+
+class Scope:
+    def __init__(
+        self, dialect: str, missing: list[Missing], outer: "Scope | None", *, is_correlated: bool
+    ) -> None:
+        """Unless it `is_correlated`, only a name that it cannot have is sought in `outer`."""
+        self._dialect, self._missing = dialect, missing
+        self._outer, self._is_correlated = outer, is_correlated
+        self._tables: dict[str, Columns] = {}
+        self._all: list[Columns] = []
+        self.joined = Columns()
+        """What `*` stands for."""
+        self.rows: list[Trail] = []
+        """What has decided so far which rows there are."""
+        self.aliases: dict[str, Trail] = {}
+        self.later_aliases: set[str] = set()
+
+    def join(self, source: Source, table: Columns) -> None:
+        left, shared = self.joined, source.using
+        self._all.append(table)
+        self._tables[source.alias] = table
+        self.rows.append(
+            combined([table.rows], checksum(source.side)) if source.side else table.rows
+        )
+        if source.is_natural:
+            shared = tuple(Name((name,)) for name in left.named if name in table.named)
+            if left.rests or table.rests:
+                either = combined([left.whole_row, table.whole_row])
+                self.rows.append(either.doubted("it has a natural join").filtering())
+        keys = {}
+        for name in shared:
+            sides = [self.column_of(each, name) for each in (left, table)]
+            self.rows.append(combined(sides).filtering())
+            merged = combined(sides) if source.side == "FULL" else sides[source.side == "RIGHT"]
+            keys[name.parts[-1]] = merged
+        if source.side not in ("SEMI", "ANTI"):
+            self.joined = self._side_by_side(left, table, keys) if len(self._all) > 1 else table
+
+    def _side_by_side(self, left: Columns, right: Columns, keys: dict[str, Trail]) -> Columns:
+        if self._dialect == "duckdb":  # It leaves a key of USING in its place, where others lead.
+            listed = [(name, keys.get(name, trail)) for name, trail in left.listed]
+            listed += (key for key in keys.items() if key[0] not in left.named)
+        else:
+            listed = [*keys.items(), *(each for each in left.listed if each[0] not in keys)]
+        listed += (each for each in right.listed if each[0] not in keys)
+        label = " or ".join(labels([left, right]))
+        rests = [*left.rests, *right.rests]
+        return Columns(listed, rests, label=label, caveat=left.caveat or right.caveat)
+
+    def table(self, alias: str) -> Columns | None:
+        return self._tables.get(alias) or (self._outer.table(alias) if self._outer else None)
+
+    def trail(self, name: Name) -> Trail:
+        parts, table = name.parts, None
+        for at, part in enumerate(parts[:-1]):
+            if (at == 0 or parts[0] not in self.joined.named) and (table := self.table(part)):
+                if found := table.column(parts[at + 1]):
+                    return _field(found, parts[at + 2 :])
+                break
+        if found := self._bare(parts[0], as_row=not table):
+            return _field(found, parts[1:])
+        if table:
+            return self._lacking(replace(name, parts=parts[at + 1 : at + 2]), [table])
+        if parts[1:] or any(parts[0] in scope.later_aliases for scope in self._outwards()):
+            return self._lacking(name, [])
+        return self._lacking(name, [each for scope in self._outwards() for each in scope._all])
+
+    def column_of(self, table: Columns, name: Name) -> Trail:
+        return table.column(name.parts[-1]) or self._lacking(name, [table])
+
+    def _bare(self, name: str, *, as_row: bool) -> Trail | None:
+        if found := self.joined.named.get(name):
+            return found
+        candidates, alias = self.joined.candidates(name), self.aliases.get(name)
+        # An alias that is made from a column of its own name shows that there is such a column.
+        if alias and not any(each.edges and each.edges <= alias.edges for each in candidates):
+            if not candidates:
+                return alias
+            candidates.append(alias)
+        if as_row and name in self._tables and self._dialect in _HAS_ROW_VALUES:
+            candidates.append(self._tables[name].whole_row)
+        if self._outer and (self._is_correlated or not candidates):
+            candidates += filter(None, [self._outer._bare(name, as_row=as_row)])
+        return one_of(name, candidates) or self._hidden_by_join(name)
+
+    def _hidden_by_join(self, name: str) -> Trail | None:
+        """The table of a semi-join gives no columns, but its condition may name them."""
+        return one_of(name, [found for table in self._all if (found := table.column(name))])
+
+    def _outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope._outer
+
+    def _lacking(self, name: Name, tables: list[Columns]) -> Trail:
+        """Note that none of the tables has the column. With no tables, that is not certain."""
+        written = ".".join(name.parts)
+        if name.may_be_keyword:
+            return Trail(digest=checksum(written))
+        if tables:
+            others = tuple(dict.fromkeys(each for table in tables for each in table.named))
+            caveat = max(table.caveat for table in tables)
+            self._missing.append(Missing(name.parts[-1], name.line, labels(tables), others, caveat))
+        return Trail.lost(f"no table is known to have '{written}'")
+
+
+def _field(column: Trail, fields: tuple[str, ...]) -> Trail:
+    return combined([column], checksum(".".join(fields))) if fields else column
