@@ -231,7 +231,7 @@ def test_the_profiles_role_is_taken(shop, readers):
 
 def test_a_file_is_copied_from_s3_and_removed_from_there(shop, monkeypatch, tmp_path):
     shop.connect_to(shop.output | {"load_prefix": "s3://stage/in/", "load_role": "arn:role"})
-    shop.write({"rows.csv": 'id;t\n1;\n2;""\n3;"a,b"\n'})
+    shop.write({"rows.csv": 'id,t\n1,\n2,""\n3,"a,b"\n'})
     copied = []
 
     def copy(sql):
@@ -247,7 +247,7 @@ def test_a_file_is_copied_from_s3_and_removed_from_there(shop, monkeypatch, tmp_
         aws.upload("stage", {})
         table = session.engine.relation(None, None, "t")
         session.create_empty(table, [Column("id", "integer"), Column("t", "text")])
-        session.load_csv(table, tmp_path / "rows.csv", delimiter=";", header=True)
+        session.load_csv(table, tmp_path / "rows.csv", header=True)
         assert aws.client("s3").list_objects_v2(Bucket="stage")["KeyCount"] == 0
     assert copied == ['1,NULL\n2,\n3,"a,b"\n']
 

@@ -12,15 +12,13 @@ from sluicegate.engines.base.relations import quoted
 class CsvText:
     """The columns are c0, c1 and so on. If `numbered`, each row starts with its `line`."""
 
-    def __init__(
-        self, path: Path, width: int, delimiter: str, header: bool, *, numbered: bool = False
-    ) -> None:
+    def __init__(self, path: Path, width: int, header: bool, *, numbered: bool = False) -> None:
         cells = [f"c{n}" for n in range(width)]
         self.columns = ["line", *cells] if numbered else cells
         self._select = (
             f"select {f'row_number() over () + {int(header)} as line, ' * numbered}*"
             f" from read_csv({_text(path)}, columns = {dict.fromkeys(cells, 'varchar')},"
-            f" auto_detect = false, delim = {_text(delimiter)}, header = {header}, quote = '\"',"
+            f" auto_detect = false, delim = ',', header = {header}, quote = '\"',"
             " escape = '\"', allow_quoted_nulls = false, max_line_size = 33554432)"
         )
 

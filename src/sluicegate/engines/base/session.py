@@ -39,9 +39,7 @@ class Session(CatalogLookups, RowChanges):
         """Return the columns of a query, without running it."""
 
     @abstractmethod
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
         """Append a UTF-8 RFC 4180 file by the bulk path. An empty cell without quotes is NULL."""
 
     def columns(self, relation: Relation) -> list[Column]:

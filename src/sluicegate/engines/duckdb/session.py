@@ -134,13 +134,11 @@ class DuckDBSession(ReplayingSession):
         rows = self.query(f"describe select * from (\n{select}\n)").rows
         return [Column(name, kind) for name, kind, *_ in rows]
 
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
         text = self.engine.text
         reply = self.execute(
             f"copy {table} from {text(str(path))} (format csv, auto_detect false,"
-            f" delimiter {text(delimiter)}, header {header}, quote '\"', escape '\"',"
+            f" delimiter ',', header {header}, quote '\"', escape '\"',"
             " allow_quoted_nulls false, max_line_size 33554432, buffer_size 33554432)"
         )
         return reply.row_count or 0

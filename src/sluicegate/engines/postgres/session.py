@@ -127,10 +127,8 @@ class PostgresSession(GuardedSession):
         ).rows
         return [dict(zip(("unique", "type", "columns"), row, strict=True)) for row in rows]
 
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
-        options = f"format csv, delimiter {self.engine.text(delimiter)}, header {header}"
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
+        options = f"format csv, header {header}"
         with path.open("rb") as file:
             return self._copy_in(f"copy {table} from stdin ({options})", file)
 

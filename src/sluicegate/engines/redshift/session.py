@@ -287,11 +287,9 @@ class RedshiftSession(LeasingSession, GrantingSession, RetryingSession):
             return "public"
         return f"{'' if kind == 'user' else f'{kind} '}{self.engine.quote(name)}"
 
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
         kinds = [column.type for column in self.columns(table)]
-        texts = CsvText(path, len(kinds), delimiter, header)
+        texts = CsvText(path, len(kinds), header)
         if not self.engine.profile.load_prefix:
             with self.transaction():
                 return sum(self._insert_texts(table, kinds, rows) for rows in texts.chunks(1000))

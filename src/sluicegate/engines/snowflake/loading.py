@@ -13,11 +13,11 @@ MOST_TO_INSERT = 30_000
 """Bytes. With two to a row, that is still under the 16,384 rows that VALUES takes."""
 
 
-def insert_file(session: Session, table: Relation, path: Path, delimiter: str, header: bool) -> int:
+def insert_file(session: Session, table: Relation, path: Path, header: bool) -> int:
     """Load a small file in one statement, which shows its values in the query history."""
     with path.open(encoding="utf-8", newline="") as file:
-        width = len(next(csv.reader(file, delimiter=delimiter), [])) or 1
-    rows = [row for rows in CsvText(path, width, delimiter, header).chunks(1000) for row in rows]
+        width = len(next(csv.reader(file), [])) or 1
+    rows = [row for rows in CsvText(path, width, header).chunks(1000) for row in rows]
     text = session.engine.text
     values = (", ".join("null" if cell is None else text(cell) for cell in row) for row in rows)
     if rows:
@@ -25,13 +25,13 @@ def insert_file(session: Session, table: Relation, path: Path, delimiter: str, h
     return len(rows)
 
 
-def copy_file(session: Session, table: Relation, path: Path, delimiter: str, header: bool) -> int:
+def copy_file(session: Session, table: Relation, path: Path, header: bool) -> int:
     stage, text = table.named(f"SLUICE_{uuid.uuid4().hex.upper()}"), session.engine.text
     session.execute(f"create temporary stage {stage}")
     session.execute(f"put {text(f'file://{path.resolve().as_posix()}')} @{stage}")
     copied = session.execute(
         f"copy into {table} from @{stage} file_format = (type = csv"
-        f" field_delimiter = {text(delimiter)} skip_header = {int(header)}"
+        f" field_delimiter = ',' skip_header = {int(header)}"
         " field_optionally_enclosed_by = '\"' escape_unenclosed_field = none null_if = ())"
         " purge = true"
     )

@@ -288,14 +288,12 @@ class SnowflakeSession(SnowflakeProtocol, GrantingSession):
         name = written[len("role") :].strip() if spaced.startswith("role ") else written
         return f"role {self.engine.quote(self.engine.stored(name))}"
 
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
         is_seed = self._config_of(table).get("materialized") == "seed"
         if is_seed and path.stat().st_size <= loading.MOST_TO_INSERT:
             with suppress(QueryError):  # COPY takes more types, and names a bad value's line.
-                return loading.insert_file(self, table, path, delimiter, header)
-        return loading.copy_file(self, table, path, delimiter, header)
+                return loading.insert_file(self, table, path, header)
+        return loading.copy_file(self, table, path, header)
 
 
 def _as_made(stored: str) -> str:

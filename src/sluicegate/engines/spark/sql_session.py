@@ -323,16 +323,14 @@ class SparkSqlSession(AutocommitDdlSession):
             f" insert ({', '.join(columns)}) values ({', '.join(values)})"
         )
 
-    def load_csv(
-        self, table: Relation, path: Path, *, delimiter: str = ",", header: bool = False
-    ) -> int:
+    def load_csv(self, table: Relation, path: Path, *, header: bool = False) -> int:
         columns, count = self.columns(table), 0
         declared = self._as_declared.get(table, [])
         if sorted(declared) == sorted(column.name for column in columns):
             columns.sort(key=lambda column: declared.index(column.name))
         names = [self.engine.quote(column.name) for column in columns]
         casts = ", ".join(f"cast(c{n} as {kind}) as c{n}" for n, (_, kind) in enumerate(columns))
-        for rows in self._staged(CsvText(path, len(columns), delimiter, header, numbered=True)):
+        for rows in self._staged(CsvText(path, len(columns), header, numbered=True)):
             count += self._checked_count(rows, columns)
             self.append(table, names, f"select {casts} from {rows}")
         return count
