@@ -46,6 +46,10 @@ class Series(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"{name} where {self.segment}" if self.segment else name
 
 
+ROWS, TOTAL, FRESHNESS = Series("rows"), Series("total_rows"), Series("freshness")
+UNDATED, EVENT_LAG = Series("undated_rows"), Series("event_lag")
+
+
 class Tuning(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     sensitivity: float = 3.0
     min_drop: float = 0.25

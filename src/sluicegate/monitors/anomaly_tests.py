@@ -12,7 +12,7 @@ from sluicegate.core.outcomes import Findings, now
 from sluicegate.engines.base.engine import Engine
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
-from sluicegate.history.metrics import Alarm
+from sluicegate.history.metrics import FRESHNESS, ROWS, Alarm
 from sluicegate.history.store import History
 from sluicegate.monitors import elementary
 from sluicegate.monitors.buckets import as_wall_time
@@ -20,7 +20,7 @@ from sluicegate.monitors.elementary_watches import watch_of
 from sluicegate.monitors.scan import Scanner
 from sluicegate.monitors.schema_tests import from_baseline, since_last_time
 from sluicegate.monitors.tracker import Tracker
-from sluicegate.monitors.watches import FRESHNESS, ROWS, Subject, Watch
+from sluicegate.monitors.watches import Subject, Watch
 from sluicegate.project.compiler import Compiler
 from sluicegate.project.nodes import Node
 from sluicegate.quality.judge import Judged

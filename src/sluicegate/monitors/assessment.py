@@ -10,7 +10,17 @@ from statistics import median
 
 import msgspec
 
-from sluicegate.history.metrics import Alarm, Readings, Series, WatchState
+from sluicegate.history.metrics import (
+    EVENT_LAG,
+    FRESHNESS,
+    ROWS,
+    TOTAL,
+    UNDATED,
+    Alarm,
+    Readings,
+    Series,
+    WatchState,
+)
 from sluicegate.monitors import Judgement, Rules, judge, sentences
 from sluicegate.monitors.calendars import Holiday
 from sluicegate.monitors.measures import MEASURES, measure_of
@@ -20,10 +30,16 @@ from sluicegate.monitors.seasons import DAY, Point, memory, spacing
 SETTLES = timedelta(days=7)
 """A change that lasts this long is the new normal."""
 
-_FRESHNESS, _TOTAL, _UNDATED = "freshness", "total_rows", "undated_rows"
-_SIZES = ("rows", "rows_added", "total_rows")
-_ONLY_RISES = ("freshness", "event_lag")
-_LONG_TAILS = {"min": 3, "max": 3, "min_length": 1, "max_length": 1, "freshness": 1, "event_lag": 1}
+_SIZES = (ROWS.measure, "rows_added", TOTAL.measure)
+_ONLY_RISES = (FRESHNESS.measure, EVENT_LAG.measure)
+_LONG_TAILS = {
+    "min": 3,
+    "max": 3,
+    "min_length": 1,
+    "max_length": 1,
+    FRESHNESS.measure: 1,
+    EVENT_LAG.measure: 1,
+}
 """Extremes set records by chance. Each may pass its past by this many times its past's reach."""
 _FEW_UNDATED = 10
 """So many more rows without a timestamp are no anomaly, however small the buckets."""
@@ -55,10 +71,10 @@ class Assessor:
         alarms, doubted = [], self.state.doubted
         for at in times:
             for name in self.state.series:
-                if name in (_TOTAL, _UNDATED) and at < max(self.readings):
+                if name in (TOTAL.measure, UNDATED.measure) and at < max(self.readings):
                     continue  # Only the newest size can be put right.
                 doubts = [time for time in doubted.pop(name, ()) if time != at]
-                if gating or name == _FRESHNESS or (doubts and at - doubts[0] < SETTLES):
+                if gating or name == FRESHNESS.measure or (doubts and at - doubts[0] < SETTLES):
                     doubted[name] = doubts
                 if alarm := self._alarm(name, at):
                     doubted[name] = sorted([*doubted.get(name, ()), at])[-100:]
@@ -69,16 +85,16 @@ class Assessor:
 
     def value(self, name: str, at: datetime) -> float | None:
         metrics = self.readings[at]
-        return metrics.get(name, self._when_absent(name) if "rows" in metrics else None)
+        return metrics.get(name, self._when_absent(name) if ROWS.measure in metrics else None)
 
     def judgement(self, name: str, at: datetime, *, only_odd: bool = False) -> Judgement | None:
         """Judge one reading. With `only_odd`, return None for a value that is plainly normal."""
         series, value = self.state.series[name], self.value(name, at)
         if value is None:
             return None
-        if name == _TOTAL:
+        if name == TOTAL.measure:
             return self._judge_size(name, at, value)
-        if name == _UNDATED:
+        if name == UNDATED.measure:
             return self._judge_undated(at, value)
         least, most = _usual_range(series, self._past(name, at, 98), self._watched(series))
         if only_odd and least <= value <= most:
@@ -88,19 +104,19 @@ class Assessor:
         if not found:
             return None
         low, high = min(found.low, least), max(found.high, most)
-        if measure_of(series.measure).grows and series.measure != "rows":
+        if measure_of(series.measure).grows and series.measure != ROWS.measure:
             # Where the row count explains it, the row count's own alarm says so.
             share = self._volume(series, at)[0]
             low, high = min(low, low * share), max(high, high * share)
         if (
-            name == "rows"
+            name == ROWS.measure
             and self._has_only_grown(at)
             and (size := self._judge_size(name, at, value))
         ):
             low = max(low, size.low)
         if at in accepted or self._is_narrow_by_chance(series, at, value < low):
             low, high = min(low, value), max(high, value)
-        if series.measure == "freshness":
+        if series.measure == FRESHNESS.measure:
             return found._replace(expected=max(found.expected, 0), low=0, high=high)
         return found._replace(low=low, high=high)
 
@@ -114,23 +130,23 @@ class Assessor:
 
     def _has_only_grown(self, at: datetime) -> bool:
         """Whether a table that is read whole, and whose size is watched, has not been shrinking."""
-        if self.state.pace != "whole" or _TOTAL not in self.state.series:
+        if self.state.pace != "whole" or TOTAL.measure not in self.state.series:
             return False
-        sizes = [size for _, size in self._past("rows", at, 98)]
+        sizes = [size for _, size in self._past(ROWS.measure, at, 98)]
         return sizes == sorted(sizes)
 
     def _judge_undated(self, at: datetime, rows: float) -> Judgement | None:
         """Rows that no bucket holds may double, and gain a small part of a bucket besides."""
-        if not (past := self._past(_UNDATED, at, 14)):
+        if not (past := self._past(UNDATED.measure, at, 14)):
             return None
-        bucket = median(count for _, count in self._past("rows", at, 14) or [(at, 0)])
+        bucket = median(count for _, count in self._past(ROWS.measure, at, 14) or [(at, 0)])
         slack = max(bucket * self.state.tuning.min_drop, _FEW_UNDATED)
         high = math.floor(2 * max(count for _, count in past) + slack)
         return Judgement(rows, past[-1][1], 0, high, "")
 
     def _is_narrow_by_chance(self, series: Series, at: datetime, is_low: bool) -> bool:
-        if series.measure == _FRESHNESS and self.state.pace == "bucket":
-            return 0 < self.readings[at]["rows"] < _SPARSE
+        if series.measure == FRESHNESS.measure and self.state.pace == "bucket":
+            return 0 < self.readings[at][ROWS.measure] < _SPARSE
         is_narrow = series.measure.startswith("max" if is_low else "min")
         if not (series.column and is_narrow):
             return False
@@ -148,7 +164,7 @@ class Assessor:
         shown = value * 100 if measure_of(series.measure).quantity == "rate" else value
         if tuning.min_value is not None and shown < tuning.min_value:
             return None
-        pause = self._pause(at) if name == _FRESHNESS else set()
+        pause = self._pause(at) if name == FRESHNESS.measure else set()
         if not pause.isdisjoint(self.accepted.get(name, ())):
             return None
         found = self.judgement(name, at, only_odd=True)
@@ -164,7 +180,7 @@ class Assessor:
 
     def _is_closed(self, at: datetime) -> bool:
         """Whether an empty bucket is a holiday on which no rows come."""
-        found = self._judge_rows("rows", at) if self.state.pace == "bucket" else None
+        found = self._judge_rows(ROWS.measure, at) if self.state.pace == "bucket" else None
         return bool(found and found.holiday)
 
     def _judge_rows(self, name: str, at: datetime) -> Judgement | None:
@@ -174,11 +190,13 @@ class Assessor:
     def _is_empty(self, point: Point) -> bool:
         """Whether no data came at a point of the freshness series."""
         time, waited = point
-        return not self.readings[time]["rows"] if self.state.pace == "bucket" else waited > 0
+        return not self.readings[time][ROWS.measure] if self.state.pace == "bucket" else waited > 0
 
     def _pause(self, at: datetime) -> set[datetime]:
         """Return the times up to `at` since data last came."""
-        waits = [(time, each[_FRESHNESS]) for time, each in self.readings.items() if time <= at]
+        waits = [
+            (time, each[FRESHNESS.measure]) for time, each in self.readings.items() if time <= at
+        ]
         return {time for time, _ in split_at_pause(waits, self._is_empty)[1]}
 
     def _past(self, name: str, at: datetime, most: int | None = None) -> list[Point]:
@@ -188,10 +206,10 @@ class Assessor:
         newest_first = (
             (time, value)
             for time, metrics in reversed(self.readings.items())
-            if (value := metrics.get(name, absent if "rows" in metrics else None)) is not None
+            if (value := metrics.get(name, absent if ROWS.measure in metrics else None)) is not None
             if time < at and time not in skipped
         )
-        if name != _FRESHNESS:
+        if name != FRESHNESS.measure:
             return list(islice(newest_first, most))[::-1]
         before, _ = split_at_pause(list(newest_first)[::-1], self._is_empty)
         recent = before[-(most or memory(self._step())) :]
@@ -203,7 +221,7 @@ class Assessor:
     def _when_absent(self, name: str) -> float | None:
         """Return the value of a series that has no reading, such as 0 for an empty segment."""
         series = self.state.series.get(name)
-        return 0 if series and series.segment and series.measure == "rows" else None
+        return 0 if series and series.segment and series.measure == ROWS.measure else None
 
     def _watched(self, series: Series) -> int:
         """Return how many like series are watched. Tables and columns are counted apart."""
@@ -234,17 +252,17 @@ class Assessor:
         return replace(rules, sensitivity=rules.sensitivity / math.sqrt(min(max(share, 0.01), 1)))
 
     def _unit(self, series: Series, at: datetime) -> float:
-        if series.measure == "freshness":
+        if series.measure == FRESHNESS.measure:
             return self._step() / timedelta(hours=2) if self.state.pace == "bucket" else 12
         if series.measure in ("min", "max", "mean"):
             ends = (msgspec.structs.replace(series, measure=end).name for end in ("min", "max"))
             least, most = ([value for _, value in self._past(end, at, 28)] for end in ends)
             return (median(most) - median(least)) / 10 if least and most else 0
-        return {"event_lag": 60, "distinct": 2}.get(series.measure, 0)
+        return {EVENT_LAG.measure: 60, "distinct": 2}.get(series.measure, 0)
 
     def _volume(self, series: Series, at: datetime) -> tuple[float, float]:
         """The rows behind a series, as a share of those that were expected, and as a number."""
-        name = Series("rows", segment=series.segment).name
+        name = Series(ROWS.measure, segment=series.segment).name
         if (name, at) not in self._volumes:
             rows = self.readings[at].get(name, 0)
             found = self._judge_rows(name, at)

@@ -6,12 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from statistics import median
 
-from sluicegate.history.metrics import Alarm, Readings, Series
+from sluicegate.history.metrics import ROWS, TOTAL, UNDATED, Alarm, Readings, Series
 from sluicegate.monitors.assessment import SETTLES
 from sluicegate.monitors.restatements import changes, comparable, restatement
 from sluicegate.monitors.scan import Scanner
 from sluicegate.monitors.tracker import Tracker
-from sluicegate.monitors.watches import ROWS, TOTAL, UNDATED
 
 _SAMPLED = 2
 """How many old buckets each run reads again, to notice a change that nothing else gives away."""

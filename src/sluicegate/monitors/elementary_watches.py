@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from sluicegate.core.errors import UsageError, did_you_mean
 from sluicegate.core.outcomes import now
-from sluicegate.history.metrics import Series, Tuning
+from sluicegate.history.metrics import EVENT_LAG, FRESHNESS, ROWS, Series, Tuning
 from sluicegate.monitors.calendars import check_country
 from sluicegate.monitors.elementary import MONITORS, Arguments, Length
-from sluicegate.monitors.watches import FRESHNESS, ROWS, Subject, Watch
+from sluicegate.monitors.watches import Subject, Watch
 from sluicegate.project.nodes import Node
 
 _DEFAULT_MONITORS = """
@@ -74,7 +74,7 @@ def _series(
         s: "" for name, s in (("row_count", ROWS), ("freshness", FRESHNESS)) if name in monitors
     }
     if "event_freshness" in monitors:
-        series[Series("event_lag")] = _event_lag(arguments, subject, timestamp)
+        series[EVENT_LAG] = _event_lag(arguments, subject, timestamp)
     return series
 
 

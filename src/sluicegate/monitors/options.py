@@ -8,12 +8,12 @@ import msgspec
 
 from sluicegate.core.errors import UsageError, did_you_mean
 from sluicegate.engines.base.relations import Column
-from sluicegate.history.metrics import MONITOR, Series, Tuning
+from sluicegate.history.metrics import FRESHNESS, MONITOR, ROWS, TOTAL, UNDATED, Series, Tuning
 from sluicegate.monitors.buckets import Span
 from sluicegate.monitors.calendars import check_country
 from sluicegate.monitors.elementary import inherited
 from sluicegate.monitors.measures import MEASURES
-from sluicegate.monitors.watches import FRESHNESS, ROWS, TOTAL, UNDATED, Subject, Watch
+from sluicegate.monitors.watches import Subject, Watch
 from sluicegate.project.nodes import Node
 from sluicegate.sql.types import TIMES, family
 from sluicegate.workspace.declarations import convert

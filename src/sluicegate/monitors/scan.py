@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from sluicegate.core.errors import SluiceError
 from sluicegate.engines.base.session import Session
-from sluicegate.history.metrics import Metrics, Series
-from sluicegate.monitors.watches import ROWS, Watch
+from sluicegate.history.metrics import ROWS, Metrics, Series
+from sluicegate.monitors.watches import Watch
 
 MAX_SEGMENTS = 1000
 _WIDEST = 1500

@@ -7,7 +7,7 @@ import msgspec
 
 from sluicegate.core.errors import QueryError
 from sluicegate.history import metrics
-from sluicegate.history.metrics import EMPTY, MONITOR, Alarm, WatchState
+from sluicegate.history.metrics import EMPTY, FRESHNESS, MONITOR, ROWS, TOTAL, Alarm, WatchState
 from sluicegate.history.results import latest_outcomes
 from sluicegate.history.store import History
 from sluicegate.monitors import options as choosing
@@ -19,7 +19,7 @@ from sluicegate.monitors.restatements import RESTATED
 from sluicegate.monitors.schemas import SCHEMA, changes
 from sluicegate.monitors.sentences import excused
 from sluicegate.monitors.tracker import Tracker, per_row
-from sluicegate.monitors.watches import FRESHNESS, ROWS, TOTAL, Subject
+from sluicegate.monitors.watches import Subject
 
 _FEWEST_FILLED = 3
 """A guessed timestamp whose rows fill fewer buckets may only say when the table was rebuilt."""

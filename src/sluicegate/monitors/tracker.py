@@ -6,7 +6,17 @@ from datetime import date, datetime, timedelta
 
 from sluicegate.engines.base.session import Session
 from sluicegate.history import metrics
-from sluicegate.history.metrics import Alarm, Metrics, Pace, Readings, Series
+from sluicegate.history.metrics import (
+    FRESHNESS,
+    ROWS,
+    TOTAL,
+    UNDATED,
+    Alarm,
+    Metrics,
+    Pace,
+    Readings,
+    Series,
+)
 from sluicegate.history.store import History
 from sluicegate.monitors.assessment import Assessor
 from sluicegate.monitors.buckets import as_wall_time, wall_clock
@@ -14,7 +24,7 @@ from sluicegate.monitors.calendars import Holiday
 from sluicegate.monitors.measures import measure_of
 from sluicegate.monitors.restatements import changes, comparable
 from sluicegate.monitors.scan import Scanned, Scanner
-from sluicegate.monitors.watches import FRESHNESS, ROWS, TOTAL, UNDATED, Watch
+from sluicegate.monitors.watches import Watch
 
 _HOUR = timedelta(hours=1)
 _KEPT = 1000

@@ -17,9 +17,6 @@ from sluicegate.quality.calendars import Calendar
 from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.types import family
 
-ROWS, TOTAL, FRESHNESS = Series("rows"), Series("total_rows"), Series("freshness")
-UNDATED = Series("undated_rows")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Watch:

@@ -9,7 +9,7 @@ from typing import Any
 from sluicegate.core.excerpts import excerpt
 from sluicegate.core.outcomes import QUARANTINED, Outcome
 from sluicegate.history.incidents import OF_MONITORS, Severity, Signal, SignalKind
-from sluicegate.history.metrics import EMPTY, GONE, Alarm
+from sluicegate.history.metrics import EMPTY, FRESHNESS, GONE, ROWS, TOTAL, UNDATED, Alarm
 from sluicegate.observability.subjects import shown, subject_of
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.manifest import Manifest
@@ -78,11 +78,11 @@ def of_monitor(
     moment: datetime,
 ) -> Iterator[Signal]:
     """`held` is a rejected load, which is reported in place of the lateness that it causes."""
-    anomalies = [alarm for alarm in alarms if alarm.series not in (EMPTY, "schema", "freshness")]
+    anomalies = [alarm for alarm in alarms if alarm.series not in (EMPTY, "schema", FRESHNESS.name)]
     told: dict[SignalKind, list[str]] = {
         "empty": first_of([alarm for alarm in alarms if alarm.series == EMPTY]),
         "schema": first_of([alarm for alarm in alarms if alarm.series == "schema"]),
-        "stale": first_of([alarm for alarm in alarms if alarm.series == "freshness"]),
+        "stale": first_of([alarm for alarm in alarms if alarm.series == FRESHNESS.name]),
         "anomaly": first_of(anomalies),
         "unwatched": [fault] if fault else [],
     }
@@ -104,7 +104,7 @@ def of_monitor(
 
 def _topic(alarm: Alarm) -> str:
     measure = alarm.series.partition("(")[0].partition(" ")[0]
-    topics = dict.fromkeys(("rows", "total_rows", "undated_rows"), "volume")
+    topics = dict.fromkeys((ROWS.measure, TOTAL.measure, UNDATED.measure), "volume")
     topics |= dict.fromkeys(("null_rate", "nan_rate"), "nulls")
     return measure if measure == "restated" else topics.get(measure, "values")
 

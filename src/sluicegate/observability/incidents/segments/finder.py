@@ -11,10 +11,10 @@ from sluicegate.dbt.context import RunContext
 from sluicegate.engines.base.relations import Column
 from sluicegate.engines.base.session import Session
 from sluicegate.history.incidents import Incident, Signal
-from sluicegate.history.metrics import MONITOR, Alarm, WatchState, load_readings, load_state
+from sluicegate.history.metrics import MONITOR, ROWS, Alarm, WatchState, load_readings, load_state
 from sluicegate.history.results import past_outcomes
 from sluicegate.monitors import elementary, elementary_watches, options
-from sluicegate.monitors.watches import ROWS, Subject, Watch
+from sluicegate.monitors.watches import Subject, Watch
 from sluicegate.observability.incidents.segments import verdicts
 from sluicegate.observability.incidents.segments.counting import (
     MAX_COLUMNS,
