@@ -112,8 +112,16 @@ def history(scratch: Path, rounds: int) -> None:
 
 
 def long(scratch: Path, rounds: int) -> None:
-    """Commands that analyse SQL, against a build of the same project."""
+    """Commands that analyse SQL, against a compile or a build of the same project."""
     ours, _ = sides(scratch, "long")
+    for command in ("check", "lineage m99.c0", "lineage base.c0 --down"):
+        first = ours.run(command)
+        turns = [(ours.run(command), ours.run("compile")) for _ in range(rounds)]
+        warm, compiled = (median(list(runs)).seconds for runs in zip(*turns, strict=True))
+        print(
+            f"long, {command}: {warm / compiled:.2f} of a compile "
+            f"({warm:.2f} s, at first {first.seconds:.1f} s)"
+        )
     build = median([ours.run("build") for _ in range(rounds)]).seconds
     for command in ("report", "advise"):
         first, *later = (ours.run(command) for _ in range(rounds + 1))

@@ -83,7 +83,7 @@ def _into(lineage: ColumnLineage, node: Node, reached: dict[str, set[str]]) -> l
     def meant(source: ColumnId) -> list[ColumnId]:
         """Return the reached columns that an edge may mean."""
         if not source.node:
-            return above
+            return [each for each in above if source.column in (ALL, ROWS, each.column)]
         own = reached.get(source.node, set())
         if source.column == ALL:
             return [ColumnId(source.node, name) for name in sorted(own - {ROWS})]

@@ -122,7 +122,7 @@ class Scope:
             others = tuple(dict.fromkeys(each for table in tables for each in table.named))
             caveat = max(table.caveat for table in tables)
             self._missing.append(Missing(name.parts[-1], name.line, labels(tables), others, caveat))
-        return Trail.lost(f"no table is known to have '{written}'")
+        return Trail.lost(f"no table is known to have '{written}'", name.parts[-1])
 
 
 def _field(column: Trail, fields: tuple[str, ...]) -> Trail:

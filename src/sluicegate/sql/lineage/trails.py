@@ -16,7 +16,7 @@ class Edge(NamedTuple):
     """A column of a table that the query reads."""
 
     table: str
-    """Empty where the trail is lost, and nothing is known of where it goes on."""
+    """Empty where the trail is lost, and it is not known in which table it goes on."""
     column: str
     only_filters: bool = False
     """Whether it only decides which rows count, and gives no value."""
@@ -42,8 +42,8 @@ class Trail(NamedTuple):
         return cls(frozenset([edge]), checksum(f"{table}.{column}"), is_copy=True)
 
     @classmethod
-    def lost(cls, doubt: str) -> "Trail":
-        return cls(frozenset([Edge("", ALL, doubt=doubt)]))
+    def lost(cls, doubt: str, column: str = ALL) -> "Trail":
+        return cls(frozenset([Edge("", column, doubt=doubt)]))
 
     def filtering(self) -> "Trail":
         edges = (Edge(table, column, True, doubt) for table, column, _, doubt in self.edges)

@@ -1,0 +1,285 @@
+"""`lineage` and `check` follow columns through a project, with no warehouse."""
+
+import json
+
+import pytest
+import yaml
+
+from sluicegate.sql.analysis import query_analysis
+
+STAGED = """\
+    with s as (select * from {{ ref('raw_orders') }})
+    select id, cents / 100 as euros, note, state from s"""
+TOTAL = """\
+    -- Sums euros.
+    {% set columns = ['a', 'b'] %}
+    select
+    {% for name in columns %}
+        1 as {{ name }},
+    {% endfor %}
+        sum(euros) as takings
+    from {{ ref('paid') }}"""
+SOURCES = "sources: [{name: raw, schema: main, tables: [{name: hits}, {name: pages}]}]"
+STAR = """\
+    {% macro star(table, but) %}
+      {%- for c in adapter.get_columns_in_relation(table) if c.name != but -%}
+        {{ c.name }}{{ ', ' if not loop.last }}
+      {%- endfor -%}
+    {% endmacro %}"""
+
+
+@pytest.fixture
+def shop(duck_shop):
+    duck_shop.write(
+        {
+            "seeds/raw_orders.csv": "id,cents,note,state\n1,100,a,paid\n",
+            "models/staged.sql": STAGED,
+            "models/paid.sql": "{{ config(materialized='ephemeral') }}"
+            "select * from {{ ref('staged') }} where state = 'paid'",
+            "models/total.sql": TOTAL,
+            "models/notes.sql": "select note from {{ ref('staged') }}",
+            "models/p.yml": """\
+                models:
+                  - name: staged
+                    columns:
+                      - name: euros
+                        data_tests: [not_null]
+                exposures:
+                  - {name: board, type: dashboard, owner: {name: x}, depends_on: [ref('total')]}""",
+        }
+    )
+    return duck_shop
+
+
+def test_a_column_is_traced_up_through_stars_and_ephemeral_models(shop):
+    assert shop.sluice("lineage total.takings").splitlines() == [
+        "total.takings",
+        "  paid.euros",
+        "    staged.euros",
+        "      raw_orders.cents (seed)",
+        "",
+        "These only filter:",
+        "  staged.state, in paid",
+        "    raw_orders.state (seed)",
+    ]
+    assert shop.sluice("lineage total.A").startswith("total.a (made from no column)")
+    assert not list(shop.root.glob("*.duckdb"))
+
+
+def test_a_column_is_traced_down_to_what_it_feeds_and_what_it_filters(shop):
+    assert shop.sluice("lineage raw_orders.state --down").splitlines() == [
+        "raw_orders.state",
+        "  staged.state",
+        "    paid.state",
+        "",
+        "It only filters:",
+        "  the rows of paid",
+        "  the rows of total",
+        "",
+        "Exposures: board",
+    ]
+    assert "Tests: not_null_staged_euros" in shop.sluice("lineage raw_orders.cents --down")
+
+
+def test_json_tells_values_from_filters(shop):
+    links = json.loads(shop.sluice("lineage total.takings --json"))["links"]
+
+    kinds = {(e["from"]["table"], e["from"]["column"]): e["kind"] for e in links}
+
+    assert kinds["raw_orders", "cents"] == "value"
+    assert kinds["raw_orders", "state"] == "filter"
+    assert ("raw_orders", "note") not in kinds
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("totl.takings", "Did you mean 'total'?"),
+        ("total.taking", "Did you mean 'takings'?"),
+        ("total", "Its columns are a, b, takings."),
+    ],
+)
+def test_a_wrong_name_gets_a_hint(shop, written, said):
+    assert said in shop.sluice(f"lineage {written}", exit=2)
+
+
+def test_a_lost_trail_is_said_to_be_lost_until_the_catalog_settles_it(shop):
+    both = "select url from {{ source('raw', 'hits') }}, {{ source('raw', 'pages') }}"
+    shop.write({"models/s.yml": SOURCES, "models/urls.sql": both})
+    shop.sql("create table hits as select 1 as id; create table pages as select 'a' as url")
+
+    said = shop.sluice("lineage urls.url")
+    assert "The trail is lost in urls: the SQL does not say which table has 'url'." in said
+    assert "It may come from raw.hits.url or raw.pages.url." in said
+    assert "It may feed urls.url." in shop.sluice("lineage raw.hits.url --down")
+
+    shop.sluice("docs generate")
+    assert shop.sluice("lineage urls.url") == "urls.url\n  raw.pages.url (source)\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "reason"),
+    [
+        ("m.py", "def model(dbt, session):\n    return dbt.ref('staged')", "written in Python"),
+        ("m.sql", "{% do run_query('select 1') %}select 1 as x", "queries the warehouse"),
+        ("m.sql", "select x from far.away", "far.away, which is no model or source"),
+        (
+            "m.sql",
+            "{{ config(post_hook='update {{ this }} set x = 2') }}select 1 as x",
+            "a post-hook may change its table",
+        ),
+    ],
+)
+def test_what_cannot_be_traced_is_named_and_nothing_below_it_is_missing(shop, file, code, reason):
+    shop.write({f"models/{file}": code, "models/below.sql": "select x, y from {{ ref('m') }}"})
+
+    assert reason in shop.sluice("lineage below.x")
+    assert "missing" not in shop.sluice("check")
+
+
+def test_a_macro_is_told_the_columns_that_the_code_gives_now(shop):
+    shop.write(
+        {
+            "macros/star.sql": STAR,
+            "models/named.sql": "select id as OrderId, note as Remark from {{ ref('staged') }}",
+            "models/most.sql": "select {{ star(ref('named'), 'Remark') }} from {{ ref('named') }}",
+            "models/below.sql": "select orderid, remark from {{ ref('most') }}",
+        }
+    )
+
+    assert "raw_orders.id (seed)" in shop.sluice("lineage below.orderid")
+    assert "no column 'remark' in most" in shop.sluice("check", exit=1)
+
+
+def test_both_queries_of_an_incremental_model_and_a_snapshots_columns_count(shop):
+    shop.write(
+        {
+            "models/growing.sql": """\
+                {{ config(materialized='incremental') }}
+                select id, {{ 'note' if is_incremental() else 'state' }} as x
+                from {{ ref('staged') }}
+                {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}""",
+            "snapshots/s.yml": """\
+                snapshots:
+                  - name: kept
+                    relation: ref('growing')
+                    config: {unique_key: id, strategy: check, check_cols: [x]}""",
+            "models/current.sql": "select x from {{ ref('kept') }} where dbt_valid_to is null",
+        }
+    )
+
+    values, _, filters = shop.sluice("lineage current.x").partition("These only filter")
+
+    assert "raw_orders.note" in values
+    assert "raw_orders.state" in values
+    assert "growing.id" in filters
+    assert "missing" not in shop.sluice("check")
+
+
+def test_check_names_the_file_and_line_of_each_missing_column(shop):
+    contract = """\
+        models:
+          - name: notes
+            config: {contract: {enforced: true}}
+            columns:
+              - {name: note, data_type: text}
+              - {name: author, data_type: text}"""
+    shop.write({"models/staged.sql": STAGED.replace("euros", "euro"), "models/c.yml": contract})
+
+    assert shop.sluice("check", exit=1).splitlines()[2:6] == [
+        "3 missing columns:",
+        "models/c.yml:6: there is no column 'author' in notes for its contract.",
+        "models/p.yml:5: there is no column 'euros' in staged. Did you mean 'euro'?",
+        "models/total.sql:7: there is no column 'euros' in paid. Did you mean 'euro'?",
+    ]
+
+
+def test_a_column_that_only_the_catalog_lacks_is_a_remark(shop):
+    shop.sql("create table hits as select 1 as id")
+    shop.write({"models/s.yml": SOURCES})
+    shop.sluice("docs generate")
+
+    shop.write({"models/urls.sql": "select url from {{ source('raw', 'hits') }}"})
+
+    assert "no column 'url' in raw.hits, unless the catalog is out of date" in shop.sluice("check")
+
+
+def test_check_lists_each_changed_column_and_all_that_reads_it(shop):
+    shop.sluice("parse --target-path before")
+    shop.write(
+        {"models/staged.sql": STAGED.upper().replace("REF('RAW_ORDERS')", "ref('raw_orders')")}
+    )
+    assert "No column is removed or changed" in shop.sluice("check --state before")
+
+    shop.write({"models/staged.sql": STAGED.replace("100", "10").replace("note, ", "")})
+
+    assert shop.sluice("check --state before", exit=1).splitlines()[5:12] == [
+        "2 changes since before:",
+        "models/staged.sql: staged.euros is worked out in another way.",
+        "  feeds: paid.euros, total.takings",
+        "  tests: not_null_staged_euros",
+        "  exposures: board",
+        "models/staged.sql: staged.note is removed.",
+        "  feeds: notes.note, paid.note",
+    ]
+
+
+def test_a_changed_macro_filter_or_seed_and_a_removed_model_are_listed_too(shop):
+    macro = "{% macro paid() %}state = 'paid'{% endmacro %}"
+    paid = "select * from {{ ref('staged') }} where {{ paid() }}"
+    shop.write({"macros/m.sql": macro, "models/paid.sql": paid})
+    shop.sluice("parse --target-path before")
+    shop.write({"macros/m.sql": macro.replace("=", "<>"), "models/notes.sql": None})
+    shop.write({"seeds/raw_orders.csv": "id,cents,note,state\n2,100,a,paid\n"})
+
+    said = shop.sluice("check --state before")
+
+    assert "the rows of paid are picked in another way.\n  filters: total\n" in said
+    assert "notes is removed.\n  Nothing reads it." in said
+    assert "raw_orders may change, since its file has changed." in said
+
+
+def test_after_an_edit_only_that_model_is_parsed_again(shop, monkeypatch):
+    parsed, analyse = [], query_analysis.analyse
+    shop.sluice("build --reuse")
+    shop.sluice("check")
+    monkeypatch.setattr(query_analysis, "analyse", lambda *a: parsed.append(a[0]) or analyse(*a))
+
+    shop.write({"models/staged.sql": STAGED.replace("id,", "id, 1 as added,")})
+    shop.sluice("check")
+    shop.sluice("lineage total.takings")
+
+    assert ["1 as added" in sql for sql in parsed] == [True]
+
+
+@pytest.mark.parametrize(
+    ("sql", "vouched", "is_shown"),
+    [
+        ("select upper(note) as x from {{ ref('staged') }}", False, False),
+        ("select s::text as x from {{ ref('staged') }} s", False, False),
+        ("select x from {{ ref('staged') }} as s(a, b, x)", True, False),
+        ("select columns('no.e') as x from {{ ref('staged') }}", False, False),
+        ("select note as x from main.staged -- {{ ref('raw_orders') }}", False, False),
+        ("select state as x, note from {{ ref('staged') }} where note <> ''", False, True),
+        ("{% do run_query('select 1') %}select state as x from {{ ref('staged') }}", False, False),
+        ("{% do run_query('select 1') %}select state as x from {{ ref('staged') }}", True, True),
+    ],
+)
+def test_a_hidden_column_stays_hidden_wherever_its_values_may_go(shop, sql, vouched, is_shown):
+    def column(name, samples, **more):
+        return {"name": name, "config": {"meta": {"sluice": samples}}} | more
+
+    tests = [{"accepted_values": {"arguments": {"values": ["none"]}}}]
+    tested = column("x", {"samples": True} if vouched else {}, data_tests=tests)
+    models = [
+        {"name": "staged", "columns": [column("note", {"samples": False})]},
+        {"name": "m", "columns": [tested]},
+    ]
+    shop.write({"seeds/raw_orders.csv": "id,cents,note,state\n1,100,PRIVATE,unpaid\n"})
+    shop.write({"models/m.sql": sql, "models/p.yml": yaml.dump({"models": models})})
+    shop.sluice("build -s +staged")
+
+    said = shop.sluice("build -s m", exit=1)
+
+    assert "PRIVATE" not in said
+    assert ("unpaid: 1 row" in said) == is_shown
