@@ -122,7 +122,7 @@ def test_a_lost_trail_is_said_to_be_lost_until_the_catalog_settles_it(shop):
     [
         ("m.py", "def model(dbt, session):\n    return dbt.ref('staged')", "written in Python"),
         ("m.sql", "{% do run_query('select 1') %}select 1 as x", "queries the warehouse"),
-        ("m.sql", "select x from far.away", "far.away, which is no model or source"),
+        ("m.sql", "select * from far.away", "far.away, which is no model or source"),
         (
             "m.sql",
             "{{ config(post_hook='update {{ this }} set x = 2') }}select 1 as x",
@@ -158,7 +158,7 @@ def test_both_queries_of_an_incremental_model_and_a_snapshots_columns_count(shop
                 {{ config(materialized='incremental') }}
                 select id, {{ 'note' if is_incremental() else 'state' }} as x
                 from {{ ref('staged') }}
-                {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}""",
+                {% if is_incremental() %}where id > (select max(id) from {{ this }}){% endif %}""",
             "snapshots/s.yml": """\
                 snapshots:
                   - name: kept

@@ -10,7 +10,7 @@ from sluicegate.project.lineage.earlier_project import earlier_project
 from sluicegate.project.lineage.graph import ColumnLineage
 from sluicegate.project.lineage.links import ColumnId, Link, downstream
 from sluicegate.project.nodes import Node
-from sluicegate.project.selection.changes import OldManifest
+from sluicegate.project.selection.changes import DAMAGED, OldManifest
 from sluicegate.project.selection.indirect_changes import VARIABLES, Uses
 from sluicegate.project.selection.state import read_artifact
 from sluicegate.sql.lineage.trails import ALL, ROWS, Columns
@@ -28,13 +28,11 @@ class ChangedColumn(NamedTuple):
 
 def changed_columns(now: ColumnLineage, state: Path) -> list[ChangedColumn]:
     old = read_artifact(state / "manifest.json", OldManifest)
+    before = now.of_project(earlier_project(old, now.manifest))
     try:
-        before = now.of_project(earlier_project(old, now.manifest))
         unseen = _changed_unseen(old, now)
     except (AttributeError, KeyError, TypeError):
-        raise UsageError(
-            "the manifest.json in --state is damaged. Write it again with `sluice parse`."
-        ) from None
+        raise UsageError(DAMAGED) from None
     changes, gone = list[ChangedColumn](), set[ColumnId]()
     for earlier in before.in_order(before.manifest.nodes):
         id = earlier.unique_id

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sluicegate.core.errors import Place
+from sluicegate.core.errors import Place, UsageError
 from sluicegate.jinja.macros import Macro, MacroIndex, read_macros
 from sluicegate.project.manifest import Manifest
-from sluicegate.project.nodes import DependsOn, Node
+from sluicegate.project.nodes import ColumnInfo, DependsOn, Node
 from sluicegate.project.parsing.configs import default_config
 from sluicegate.project.selection.aspects import Entry
-from sluicegate.project.selection.changes import OldManifest
+from sluicegate.project.selection.changes import DAMAGED, OldManifest
 
 _KINDS = ("model", "seed", "snapshot", "source")
 _NAMES = (
@@ -26,6 +26,13 @@ _SHAPING = (
 
 def earlier_project(old: OldManifest, now: Manifest) -> Manifest:
     """It has the old code, but today's variables and relation names, so that only code differs."""
+    try:
+        return _earlier_project(old, now)
+    except (AttributeError, KeyError, TypeError):
+        raise UsageError(DAMAGED) from None
+
+
+def _earlier_project(old: OldManifest, now: Manifest) -> Manifest:
     entries = {id: e for id, e in (old.nodes | old.sources).items() if e["resource_type"] in _KINDS}
     index = now.macro_index
     macros = MacroIndex(
@@ -38,11 +45,18 @@ def earlier_project(old: OldManifest, now: Manifest) -> Manifest:
         earlier.nodes[id] = replace(
             node,
             raw_code=entry.get("raw_code", ""),
+            meta=entry.get("meta") or {},
+            columns=_columns(entry),
             language=entry.get("language", "sql"),
             depends_on=DependsOn([parent for parent in parents if parent in entries]),
             config=node.config | {k: v for k, v in entry["config"].items() if k in _SHAPING},
         )
     return earlier
+
+
+def _columns(entry: Entry) -> dict[str, ColumnInfo]:
+    listed = (entry.get("columns") or {}).items()
+    return {name: ColumnInfo(name=name, meta=each.get("meta") or {}) for name, each in listed}
 
 
 def _macros(old: OldManifest, now: Manifest) -> Iterator[Macro]:

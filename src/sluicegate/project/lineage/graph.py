@@ -51,7 +51,7 @@ class ColumnLineage:
 
     def in_order(self, ids: Iterable[str]) -> list[Node]:
         """Return these nodes and their untraced ancestors, each after its parents."""
-        waits_for, unseen = dict[str, list[str]](), list(ids)
+        waits_for, unseen = dict[str, list[str]](), sorted(ids, reverse=True)
         while unseen:
             if (id := unseen.pop()) not in waits_for:
                 waits_for[id] = self.manifest.parents[id]

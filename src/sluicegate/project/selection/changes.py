@@ -17,6 +17,7 @@ from sluicegate.project.selection.aspects import Entry
 from sluicegate.project.selection.indirect_changes import VARIABLES, Uses
 from sluicegate.project.selection.syntax import one_of
 
+DAMAGED = "the manifest.json in --state is damaged. Write it again with `sluice parse`."
 _COMPARISONS = (
     *("new", "old", "modified", "unmodified", "modified.macros"),
     *(f"modified.{name}" for name in aspects.NAMED),
@@ -64,9 +65,7 @@ class Changes:
                     self._check_contracts()
             return self._differing(aspects.NAMED[comparison.removeprefix("modified.")])
         except (AttributeError, KeyError, TypeError, ValueError):
-            raise UsageError(
-                "the manifest.json in --state is damaged. Write it again with `sluice parse`."
-            ) from None
+            raise UsageError(DAMAGED) from None
 
     @cached_property
     def _modified(self) -> set[str]:
