@@ -1,21 +1,24 @@
 # Every target installs what it needs, at the versions pinned in requirements/.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := -m pip install --quiet --disable-pip-version-check
+# Compiling every module would take most of an install's time, and few of them are ever imported.
+PIP := -m pip install --quiet --disable-pip-version-check --no-compile
 EXTRAS := dev,postgres,aws,azure,gcp,dlt,excel,spark,databricks,snowflake,snowpark,redshift
 
 # Peers and emulators whose pins clash with ours each get an environment in .tools/.
 TOOLS := .tools/dbt .tools/dbt-vendors .tools/fakesnow .tools/sail
 export ORACLE_DBT ?= $(CURDIR)/.tools/dbt/bin/dbt
-# pip compiles what it installs, but not a checkout. Each command would compile sluicegate again.
+# Otherwise each command would compile all that it imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint faults weeks stand-ins conformance bench lock web lint-web test-web
+.PHONY: demo tools test quick lint faults weeks stand-ins conformance bench lock web lint-web test-web
 
 demo: .venv/base
 	@$(BIN)/python examples/shoe_emporium/demo.py demo
 
-test: .venv/dev $(TOOLS:%=%/ready) test-web
+tools: .venv/dev $(TOOLS:%=%/ready)
+
+test: tools test-web
 	$(BIN)/pytest -n 2 --dist loadfile
 
 quick: .venv/dev
@@ -35,7 +38,7 @@ weeks: .venv/dev
 	PYTHONPATH=tests $(BIN)/python -m weeks $(ARGS)
 
 # All of what the tests take a sample of on Snowflake's, Databricks's and Redshift's stand-ins.
-stand-ins: .venv/dev $(TOOLS:%=%/ready)
+stand-ins: tools
 	EVERY_CASE=1 $(BIN)/pytest -n 2 tests/engines $(ARGS)
 
 # dbt's own adapter suite, against sluice on Postgres. ARGS="-k snapshot" runs a part.
@@ -68,7 +71,7 @@ ifneq ($(shell command -v npm),)
 web: web/node_modules/.package-lock.json | .venv/base
 	npm run --silent --prefix web build
 
-lint-web: web/node_modules/.package-lock.json | .venv/base
+lint-web: web/node_modules/.package-lock.json | .venv/dev
 	npm run --silent --prefix web check
 
 test-web: web tests/node_modules/.package-lock.json
