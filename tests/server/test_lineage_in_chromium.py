@@ -90,10 +90,24 @@ def test_a_large_project_is_drawn_by_layer_and_then_around_a_table(visit):
     page.set_viewport_size({"width": 390, "height": 800})
     visit("/lineage?around=model.shop.step_60")
     expect(box(page, "step_60")).to_be_in_viewport(ratio=1)
-    expect(page.locator(".box")).to_have_count(100)
+    expect(page.locator(".box")).to_have_count(40)
     assert page.evaluate("main.scrollWidth") <= 390
     page.get_by_role("button", name="Draw all").click()
     expect(page.locator(".box")).to_have_count(110)
+
+
+def test_choosing_a_column_lights_up_its_path(visit):
+    page = visit("/lineage?around=model.shop.orders")
+    columns = page.get_by_role("region", name="Columns")
+    columns.get_by_role("link", name="amount").click()
+    expect(page.locator(".box[data-role=value] small")).to_have_text(["amount", "total", "goal"])
+    expect(page.locator("path[data-role=value]")).to_have_count(2)
+    expect(box(page, "sizes")).not_to_have_attribute("data-role", "value")
+    assert serious_faults(page) == []
+    columns.get_by_role("link", name="amount").click()
+    expect(page.locator("[data-role]")).to_have_count(0)
+    visit("/tables/model.shop.sizes").get_by_role("link", name="latest").click()
+    expect(page.locator(".box[data-role=value] small")).to_have_text(["latest", "id"])
 
 
 def test_descriptions_are_markdown_and_nothing_more(visit):

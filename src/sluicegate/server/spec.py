@@ -12,6 +12,7 @@ from sluicegate.server.routes import (
     channels,
     descriptions,
     health,
+    lineage,
     monitors,
     pipelines,
     remedies,
@@ -32,6 +33,7 @@ _SUBJECTS = (
     monitors,
     tests,
     descriptions,
+    lineage,
 )
 ENDPOINTS = [endpoint for subject in _SUBJECTS for endpoint in subject.routes]
 

@@ -1,3 +1,4 @@
+import { Link } from "wouter";
 import { type Api, api, messageOf, withId } from "../api/client";
 import { Card } from "../ui/Card";
 import { Markdown } from "../ui/Markdown";
@@ -5,6 +6,7 @@ import { Table } from "../ui/Table";
 import { usePages } from "../ui/usePages";
 import { AddCheck } from "./AddCheck";
 import { useDescriptions } from "./Description";
+import { columnPath } from "./LineageColumns";
 
 /** The documented columns show at once, and the warehouse's when it has answered. */
 export function Columns({ details: { id, columns, checks } }: { details: Api["Details"] }) {
@@ -21,7 +23,9 @@ export function Columns({ details: { id, columns, checks } }: { details: Api["De
           {shown.map(({ name, type }) => (
             <tr key={name}>
               <td>
-                <span className="mono">{name}</span>
+                <Link className="mono plain" href={columnPath(id, name)} title="Show its lineage">
+                  {name}
+                </Link>
                 <Markdown className="muted" html={described.get(name)} />
               </td>
               <td className="mono muted">{type?.toLowerCase()}</td>

@@ -5,6 +5,8 @@ type Table = Api["Table"];
 
 /** More boxes than this are slow to lay out and hard to follow, so they are drawn on request. */
 export const MOST_BOXES = 100;
+/** How many are drawn around a table that has more. */
+export const NEAREST = 40;
 
 const WORST_FIRST = ["held", "failing", "stale", "anomalous", "warning"];
 
