@@ -167,6 +167,26 @@ def test_adding_and_removing_gives_the_same_bytes(serve, duck_shop, line_end):
     assert files(duck_shop) == before
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        "models: [{name: people, columns: [{name: id, tests: [unique]}]}]",
+        "# Nothing yet.\n",
+        "\ufeffmodels:\n- name: people\n  columns:\n  - name: ID\n    description: |\n      Key.",
+        "models:\n- name: people\n  columns: &c\n  - name: id\n- {name: plain, columns: *c}\n",
+    ],
+)
+def test_other_layouts_get_the_one_test_and_their_bytes_back(serve, duck_shop, written):
+    duck_shop.write({"models/people.sql": SQL, "models/plain.sql": "select 1 as id"})
+    (duck_shop.root / "models/schema.yml").write_bytes(written.encode())
+    duck_shop.sluice("run")
+    client, before = serve(duck_shop.root), files(duck_shop)
+    id = added(client, PEOPLE, "not_null", "id")
+    assert checks(client, "model.shop.plain") == set()
+    client.call(f"DELETE /tests/{id}")
+    assert files(duck_shop) == before
+
+
 def test_a_removal_keeps_what_a_person_wrote_meanwhile(client, duck_shop):
     path = duck_shop.root / "models/shop.yml"
     ids = [added(client, PEOPLE, "not_null", column) for column in ("age", "Loyalty Tier")]

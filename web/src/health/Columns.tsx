@@ -19,23 +19,25 @@ export function Columns({ details: { id, columns, checks } }: { details: Api["De
   return (
     <Card title="Columns" count={all.length}>
       {all.length > 0 && (
-        <Table columns={["Column", "Type", "Tests", ""]}>
-          {shown.map(({ name, type }) => (
-            <tr key={name}>
-              <td>
-                <Link className="mono plain" href={columnPath(id, name)} title="Show its lineage">
-                  {name}
-                </Link>
-                <Markdown className="muted" html={described.get(name)} />
-              </td>
-              <td className="mono muted">{type?.toLowerCase()}</td>
-              <td>{testsOf(name).length || <span className="muted">–</span>}</td>
-              <td className="end">
-                <AddCheck id={id} column={name} />
-              </td>
-            </tr>
-          ))}
-        </Table>
+        <div className="columns">
+          <Table columns={["Column", "Type", "Tests", ""]}>
+            {shown.map(({ name, type }) => (
+              <tr key={name}>
+                <td>
+                  <Link className="mono plain" href={columnPath(id, name)} title="Show its lineage">
+                    {name}
+                  </Link>
+                  <Markdown className="muted" html={described.get(name)} />
+                </td>
+                <td className="mono muted">{type?.toLowerCase()}</td>
+                <td>{testsOf(name).length || <span className="muted">–</span>}</td>
+                <td className="end">
+                  <AddCheck id={id} column={name} />
+                </td>
+              </tr>
+            ))}
+          </Table>
+        </div>
       )}
       {found.error && (
         <p className="muted padded">

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import ndiff
+from textwrap import dedent
 
 import msgspec
 
@@ -66,7 +67,7 @@ def try_test(context: RequestContext, id: str, test: NewTest) -> TriedTest:
     addition, failures = _tried(context, id, test)
     changes = ndiff(addition.file.text.splitlines(), addition.text.splitlines())
     lines = "\n".join(line[2:] for line in changes if line.startswith("+"))
-    return TriedTest(_verdict(failures), failures or 0, addition.file.name, lines)
+    return TriedTest(_verdict(failures), failures or 0, addition.file.name, dedent(lines))
 
 
 @dataclass
