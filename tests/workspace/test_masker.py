@@ -4,6 +4,8 @@ import re
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sluicegate.core.http import refusal
 from sluicegate.workspace.masker import MASK, Masker
@@ -72,7 +74,7 @@ def test_a_value_reveals_a_secret_that_it_equals_or_a_long_one_that_it_contains(
 def test_a_short_secret_changes_no_name_in_events_the_history_or_artifacts(duck_shop):
     duck_shop.write(
         {
-            "models/sales.sql": "{{ config(materialized='table') }} select 1 as amount",
+            "models/sales.sql": "{{ config(materialized='table') }} select 'a' as amount",
             "pipelines/daily.yml": "steps: {make: {dbt: build}}",
         }
     )
@@ -82,7 +84,7 @@ def test_a_short_secret_changes_no_name_in_events_the_history_or_artifacts(duck_
     (outcome,) = [event["outcome"] for event in events if "outcome" in event]
     assert (outcome["id"], outcome["name"]) == ("model.shop.sales", "sales")
     assert MASK not in outcome["relation"]
-    assert MASK in outcome["sql"]
+    assert outcome["sql"].strip() == f"select '{MASK}' as amount"
 
     manifest, results = (
         json.loads((duck_shop.root / f"target/{name}.json").read_text())
@@ -117,3 +119,53 @@ def test_what_a_cut_leaves_of_a_secret_is_masked(text, masked):
 def test_a_secret_at_the_end_of_a_long_http_error_is_masked():
     error = refusal("https://api.test", 400, f"{'x' * 290}{SECRET}".encode(), {})
     assert Masker({"SLUICE_SECRET_A": SECRET})(error.message).endswith(f"x{MASK}….")
+
+
+HOOK = "https://hooks.test/services/T0AB12CD34/part-77aa88bb99?sig=Zq8%2FxK2mW9&v=1"
+
+
+@pytest.mark.parametrize(
+    ("secret", "text", "masked"),
+    [
+        (HOOK, "Cannot POST /services/T0AB12CD34/part-77aa88bb99", "Cannot POST #"),
+        (HOOK, "no hook part-77aa88bb99, bad Zq8/xK2mW9", "no hook #, bad #"),
+        (HOOK, "hooks.test answered: services are down", None),
+        ("https://hooks.test/mytopic", "Cannot POST /mytopic", "Cannot POST #"),
+        ("postgresql://ann:p%40ss-1@db/analytics", "p@ss-1 in /analytics", "# in /analytics"),
+        ("sales", "daily_sales reads salesforce and wholesales", None),
+        ("sales", "user=sales, u%3Dsales, -psales, a\\nsales.", "user=#, u%3D#, -p#, a\\n#."),
+        ("42", "run 1a42bc9f at 04:42:10 took 0.42s for 1420 rows", None),
+        ("2024", "0b5e2024-2024-4c1d-8a2f-5d3e7c9b1a60 on 2024-01-02", None),
+        ("4711", "ann1:4711@db, pin-4711", "ann1:#@db, pin-#"),
+        ("a", "a table has a gap", None),
+        ("a", "cannot cast 'a', key=a", "cannot cast '#', key=#"),
+        ("1", "1 of 3 steps failed at line 1", None),
+        ("hunter2", "xhunter2x", "x#x"),
+        ("swordfish", "key_swordfish", "key_#"),
+    ],
+)
+def test_a_secret_and_its_parts_are_masked_but_no_unrelated_word(secret, text, masked):
+    mask = Masker({"SLUICE_SECRET_A": secret})
+    assert mask(text) == (masked.replace("#", MASK) if masked else text)
+    assert masked or mask.for_storage(text) == text
+
+
+@given(
+    st.text(st.characters(min_codepoint=33, max_codepoint=126, exclude_characters="*"), min_size=2),
+    st.sampled_from(["§ {} §", "§='{}'", "§:{}@§", "({})", "{}"]),
+)
+def test_any_secret_of_two_characters_is_masked_where_it_stands_alone(secret, around):
+    assert secret not in Masker({"SLUICE_SECRET_A": secret})(around.format(secret))
+
+
+def test_a_name_of_the_workspace_stays_whole_unless_it_is_the_secret():
+    mask = Masker({"SLUICE_SECRET_A": "analytics"})
+    mask.spare(["daily_analytics", "analytics"])
+    assert mask("daily_analytics as analytics") == f"daily_analytics as {MASK}"
+
+
+def test_the_keys_of_cursors_and_loaded_files_are_those_of_the_first_release():
+    mask = Masker({"SLUICE_SECRET_A": "sales", "SLUICE_SECRET_B": HOOK})
+    mask.hide("data")
+    location = "data/daily_sales/part-77aa88bb99.csv"
+    assert mask.as_key(location) == f"data/daily_{MASK}/part-77aa88bb99.csv"

@@ -59,6 +59,7 @@ class RunContext:
                 invocation.flags,
             )
             manifest = load_manifest(invocation)
+        invocation.workspace.mask.spare(node.name for node in manifest.nodes.values())
         self.invocation = invocation
         self.manifest = manifest
         self.cancellation = cancellation or Cancellation()

@@ -1,39 +1,67 @@
 """Masks secrets in the free text that is shown or stored."""
 
-import base64
-import html
-import json
 import re
 import threading
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
-from urllib.parse import quote, quote_plus
 
 import msgspec
 
 from sluicegate.core.excerpts import CUT_MARK
 from sluicegate.core.names import Name
+from sluicegate.workspace.spellings import DISTINCTIVE, private_parts, spellings_of
 
 T = TypeVar("T")
 
 MASK = "*****"
 SECRET_PREFIXES = ("DBT_ENV_SECRET_", "SLUICE_SECRET_", "SLUICE_KEY")
 
-_DISTINCTIVE = 8
-"""A shorter text turns up by chance, so it is not taken for a reshaped secret."""
 _REVEALING = 5
 """A shorter secret turns up by chance in other values, as 2024 does in a date."""
 _CUT = re.compile(rf"{CUT_MARK}|\.\.\.")
 """Warehouses cut the values and the SQL that their errors quote, before we can mask them."""
+_WORD = re.compile(r"\w+", re.ASCII)
+_WORD_START = r"(?:(?<!\w)|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\dm)|(?<=\W-\w))"
+"""A word also starts after an escape (%3D, \\n), a colour code, or an option such as -p."""
+_ID_OR_NUMBER = (
+    r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d|\d\d(?::\d\d)+|\d+\.\d+)"
+)
+
+Span = tuple[int, int]
+
+
+class _Search:
+    """Finds secrets in text. The likelier one is to occur by chance, the more it must stand out."""
+
+    def __init__(self, spellings: Collection[str]) -> None:
+        self._common = {each for each in spellings if _is_common(each)}
+        self._anywhere = re.compile(_any_of(set(spellings) - self._common))
+        longer = {each for each in self._common if len(each) > 1}
+        numbers = set(filter(str.isdigit, longer))
+        character = _any_of(self._common - longer)
+        alone = (
+            rf"{_WORD_START}{_any_of(longer - numbers)}(?!\w)",
+            _ID_OR_NUMBER,  # Matched whole, so that no secret is found within it.
+            rf"{_WORD_START}{_any_of(numbers)}(?!\w)",
+            rf"""^{character}$|(?<=['"]){character}(?=['"])|(?<=[=:]){character}(?![\w.])""",
+        )
+        self._alone = re.compile("|".join(alone), re.ASCII | re.MULTILINE)
+
+    def spans(self, text: str) -> list[Span]:
+        spans = [found.span() for found in self._anywhere.finditer(text)]
+        if any(each in text for each in self._common):
+            spans += [f.span() for f in self._alone.finditer(text) if f[0] in self._common]
+        return spans
 
 
 class Masker:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._secrets: set[str] = set()
-        self._spellings: set[str] = set()
+        self._read: frozenset[str] = frozenset()
+        self._spellings: frozenset[str] = frozenset()
         self._revealing: frozenset[str] = frozenset()
-        self._pattern = re.compile("(?!)")
+        self._names: set[str] = set()
         self._lock = threading.Lock()
         self.add_environment(environ)
 
@@ -47,17 +75,26 @@ class Masker:
                 self.add(value)
 
     def add(self, secret: str) -> str:
-        """Mask `secret` from now on, however it is escaped or encoded."""
-        with self._lock:
-            if (bare := secret.strip()) and bare not in self._secrets:
-                self._secrets.add(bare)
-                spellings = _spellings(bare)
-                self._spellings |= spellings
-                if len(bare) >= _REVEALING:
-                    self._revealing |= spellings
-                longest_first = sorted(self._spellings, key=len, reverse=True)
-                self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+        """Mask a secret that the work at hand uses, however it is escaped or encoded."""
+        if (bare := secret.strip()) and bare not in self._read:
+            self.hide(bare)
+            with self._lock:
+                self._read |= {bare}
         return secret
+
+    def hide(self, secret: str) -> None:
+        """Mask a secret that the work may never use, and that must not change `as_key`."""
+        with self._lock:
+            for each in {secret.strip(), *private_parts(secret.strip())} - {""} - self._secrets:
+                self._secrets.add(each)
+                spellings = spellings_of(each)
+                self._spellings |= spellings
+                if len(each) >= _REVEALING:
+                    self._revealing |= spellings
+
+    def spare(self, names: Iterable[str]) -> None:
+        """Leave these names whole in free text, if a secret is only a part of them."""
+        self._names.update(names)
 
     def __call__(self, value: T) -> T:
         """Return a copy of text, a collection or a record, with the secrets in its text masked.
@@ -75,7 +112,18 @@ class Masker:
         if value is None or isinstance(value, bool):
             return False
         text = str(value)
-        return text.strip() in self._secrets or any(each in text for each in self._revealing)
+        return text.strip() in self._secrets or bool(self._spans(text, self._revealing))
+
+    def may_be_in(self, packed: str) -> bool:
+        """Whether a secret may be in texts that were joined with nothing between them."""
+        return any(each in packed for each in self._spellings) or self(packed) != packed
+
+    def as_key(self, text: str) -> str:
+        """Return `text` without its secrets, as a lasting key that outlives a change of password.
+
+        Cursors and loaded files are stored under such keys, so this rule must never change.
+        """
+        return re.sub(_any_of(set().union(*map(spellings_of, self._read))), MASK, text)
 
     def for_storage(self, value: Any) -> Any:
         """Return a copy of data that is read back later. Only texts that `reveals` are masked."""
@@ -100,8 +148,18 @@ class Masker:
             return msgspec.structs.replace(value, **masked)
         return value
 
+    def _spans(self, text: str, spellings: frozenset[str]) -> list[Span]:
+        if not any(each in text for each in spellings):
+            return []
+        names = [word.span() for word in _WORD.finditer(text) if word[0] in self._names]
+        return [
+            (start, end)
+            for start, end in _search(spellings).spans(text)
+            if not any(a <= start and end <= b and b - a > end - start for a, b in names)
+        ]
+
     def _masked_text(self, text: str) -> str:
-        spans = [found.span() for found in self._pattern.finditer(text)]
+        spans = self._spans(text, self._spellings)
         for cut in _CUT.finditer(text):
             spans += self._cut_secrets(text, *cut.span())
         pieces, position = [], 0
@@ -111,7 +169,7 @@ class Masker:
             position = max(position, end)
         return "".join([*pieces, text[position:]])
 
-    def _cut_secrets(self, text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    def _cut_secrets(self, text: str, start: int, end: int) -> Iterator[Span]:
         """Yield the span of each secret's head before the cut mark, and of each tail after it."""
         last, first = text[max(0, start - _REVEALING) : start], text[end : end + _REVEALING]
         for secret in self._revealing:
@@ -124,6 +182,20 @@ class Masker:
                 yield from ((end, end + n) for n in lengths if text.startswith(secret[-n:], end))
 
 
+_search = lru_cache(maxsize=16)(_Search)
+
+
+def _is_common(spelling: str) -> bool:
+    """Whether it is so short, or so plain a word, that it is part of unrelated words."""
+    is_word = spelling.isalpha() and (spelling[1:].islower() or spelling.isupper())
+    return len(spelling) < (DISTINCTIVE if is_word else _REVEALING)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    longest_first = sorted(texts, key=len, reverse=True)
+    return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"
+
+
 @cache
 def _name_fields(record: type[msgspec.Struct]) -> set[str]:
     return {field.name for field in msgspec.structs.fields(record) if _is_name(field.type)}
@@ -133,41 +205,3 @@ def _is_name(annotation: object) -> bool:
     if annotation == Name or get_origin(annotation) is Literal:
         return True
     return any(map(_is_name, get_args(annotation)))
-
-
-def _spellings(secret: str) -> set[str]:
-    shapes = {secret.upper(), secret.lower(), secret.title(), secret.capitalize(), secret[::-1]}
-    # A key within JSON has its line breaks written out.
-    shapes |= {line.strip() for line in re.split(r"[\r\n]|\\n", secret)}
-    escaped = (_escaped(shape) for shape in shapes if len(shape) >= _DISTINCTIVE)
-    encoded = {text for text in _encoded(secret) if len(text) >= _DISTINCTIVE}
-    return _escaped(secret).union(encoded, *escaped)
-
-
-def _encoded(secret: str) -> Iterator[str]:
-    """Yield the secret in hex and base64, with the three forms it has within a longer text."""
-    raw = secret.encode(errors="surrogateescape")
-    yield from (raw.hex(), raw.hex().upper())
-    for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        yield encode(raw).decode()
-        for before, shared in enumerate((0, 2, 3)):
-            inner = encode(bytes(before) + raw).decode()[shared : (before + len(raw)) * 4 // 3]
-            yield from (inner, quote(inner, safe=""))
-
-
-def _escaped(secret: str) -> set[str]:
-    """Return the secret as SQL, Python, JSON, HTML and URLs escape it."""
-    in_json = json.dumps(secret)[1:-1]
-    return {
-        secret,
-        *(secret.replace(mark, mark * 2) for mark in "'\"`\\"),
-        secret.replace("\\", "\\\\").replace("'", "''"),
-        repr(secret)[1:-1],
-        in_json,
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        re.sub("[<>&']", lambda found: f"\\u{ord(found[0]):04x}", in_json),
-        html.escape(secret),
-        html.escape(secret, quote=False).replace("'", "&#39;").replace('"', "&#34;"),
-        *(quote(secret, safe, errors="surrogateescape") for safe in ("", "/", ":")),
-        quote_plus(secret, errors="surrogateescape"),
-    }

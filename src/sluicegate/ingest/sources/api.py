@@ -38,7 +38,7 @@ class Api(Declared, kw_only=True):
     def stage(self, stage: Stage, mask: Masker, *, backfill: bool) -> Staged:
         origin = host_of(self.url) + urlsplit(self.url).path
         params = dict(self.params)
-        stream = mask(repr((self.url, sorted(params.items()), self.json)))
+        stream = mask.as_key(repr((self.url, sorted(params.items()), self.json)))
         follower = self.cursor and IncrementalCursor(self.cursor, stream, stage, backfill=backfill)
         if self.cursor and self.cursor.param and follower and follower.start is not None:
             params[self.cursor.param] = follower.start

@@ -64,7 +64,7 @@ class _Plan:
     def __init__(self, files: Files, stage: Stage, found: Sequence[Found]) -> None:
         self._files, self._stage = files, stage
         self._found = {file.name: file for file in found}
-        self._source = digest(files.store.workspace.mask(files.location))
+        self._source = digest(files.store.workspace.mask.as_key(files.location))
         self._local: dict[str, LocalFile] = {}
         self._ever: set[tuple[str, str]] = set()
         self.loaded = self._recall()

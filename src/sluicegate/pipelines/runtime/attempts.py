@@ -115,7 +115,8 @@ class StepRun:
             )
         elements, seen = {}, Counter[str]()
         for item in items:
-            digest = hashlib.sha256(self._workspace.mask(as_json(item)).encode()).hexdigest()[:12]
+            text = self._workspace.mask.as_key(as_json(item))
+            digest = hashlib.sha256(text.encode()).hexdigest()[:12]
             seen[digest] += 1
             elements[f"{digest}-{seen[digest]}"] = item
         return elements

@@ -34,7 +34,7 @@ class Checkouts:
         """Check out `ref` if this run has not yet, and return the folder and its commit."""
         from sluicegate.project.packages.git import checkout
 
-        key = hashlib.sha256(workspace.mask(f"{url}\n{ref}").encode()).hexdigest()[:12]
+        key = hashlib.sha256(workspace.mask.as_key(f"{url}\n{ref}").encode()).hexdigest()[:12]
         folder = self._folder / key
         with self._turns[key]:
             if key not in self._fetched:

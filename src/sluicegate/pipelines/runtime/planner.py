@@ -153,6 +153,7 @@ def plan_single_step(plan: RunPlan, step_id: str, history: History) -> RunPlan:
 
 
 def _checked(plan: RunPlan, given: Variables, for_step: str | None = None) -> RunPlan:
+    plan.workspace.mask.spare([plan.pipeline.name, *plan.pipeline.steps])
     faults = find_faults(plan.pipeline, plan.workspace, plan.target, given.keys())
     others = {("steps", id) for id in plan.pipeline.steps if for_step and id != for_step}
     if faults := [fault for fault in faults if fault.keys[:2] not in others]:

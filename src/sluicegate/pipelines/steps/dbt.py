@@ -167,7 +167,7 @@ class Dbt(Action, kw_only=True):
 
     def _from_where_it_failed(self, command: Command, step: StepContext) -> tuple[Command, Outputs]:
         """On a resume, run only the nodes that did not succeed, unless the step has been edited."""
-        settings = step.workspace.mask(as_json(msgspec.to_builtins(self, enc_hook=str)))
+        settings = step.workspace.mask.as_key(as_json(msgspec.to_builtins(self, enc_hook=str)))
         digest = hashlib.sha256(settings.encode()).hexdigest()
         step.keep({"settings": digest})
         before, earlier = step.folder / "before", step.earlier

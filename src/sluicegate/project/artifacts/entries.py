@@ -49,7 +49,7 @@ def masked(entry: dict[str, Any], mask: Masker) -> dict[str, Any]:
         return entry
     # One search through MessagePack, which escapes nothing, saves a visit to every value.
     text = msgspec.msgpack.encode(entry, enc_hook=str).decode(errors="replace")
-    if mask(text) == text:
+    if not mask.may_be_in(text):
         return entry
     return entry | {
         key: mask(entry[key]) if key in _FREE_TEXT else mask.for_storage(entry[key])
