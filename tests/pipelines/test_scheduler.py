@@ -13,6 +13,7 @@ from sluicegate.pipelines.scheduler import Scheduler
 from sluicegate.pipelines.spec.declaration import Schedule
 from support.mail import outbox, text_of
 from support.pipelines import ALERTS, ENDLESS, define, runs, start, wait_until
+from support.web import silent_server
 
 QUICK = "{if: false, fail: x}"
 SLOW = f"{{query: '{ENDLESS['duckdb']}'}}"
@@ -205,7 +206,9 @@ def test_a_deadline_alerts_once_when_no_run_has_succeeded_in_time(office):
     assert office.alerts() == []
     for time in ("07:00", "07:01"):
         office.at(f"2024-06-02 {time}", wait=False)
-    assert office.alerts() == ["Pipeline p missed its deadline"]
+    office.scheduler.cancel("p", "enough")
+    office.scheduler.wait()
+    assert office.alerts() == ["Pipeline p missed its deadline", "Pipeline p was cancelled: enough"]
 
 
 def test_a_broken_file_is_reported_once_and_stops_no_other_pipeline(office):
@@ -214,7 +217,10 @@ def test_a_broken_file_is_reported_once_and_stops_no_other_pipeline(office):
     define(office.shop, "schedule: {cron: 0 6 * * *}\nsteps: {a: {sql: '{{ x }}'}}", "unsound")
     for time in ("05:00", "06:00", "06:01"):
         office.at(f"2024-06-01 {time}")
-    assert office.dates() == ["2024-06-01"]
+    assert {(run.name, run.status) for run in runs(office.shop)} == {
+        ("p", "success"),
+        ("unsound", "failed"),
+    }
     assert office.alerts() == [
         "The scheduler cannot use broken",
         "Pipeline unsound failed to start",
@@ -241,6 +247,74 @@ def test_a_file_that_broke_during_a_restart_is_reported_where_it_used_to_run(off
     office.restart()
     office.at("2024-06-01 06:00")
     assert office.alerts() == ["The scheduler cannot use p"]
+    assert [run.status for run in runs(office.shop, "prod")] == ["failed"]
+
+
+def test_a_schedule_that_fails_to_start_leaves_a_failed_run_each_time(office):
+    office.schedule("{cron: '* * * * *'}", "{python: 'job.py:job'}")
+    for time in ("05:59", "06:00", "06:01"):
+        office.at(f"2024-06-01 {time}")
+    failed = runs(office.shop)
+    assert [(run.status, run.details["trigger"]) for run in failed] == [("failed", "schedule")] * 2
+    assert "there is no file job.py" in office.shop.sluice(f"pipeline runs {failed[0].id}")
+    office.shop.write({"job.py": "def job(warehouse, vars): pass"})
+    assert "Date 2024-06-01" in office.shop.sluice("pipeline resume")
+
+
+def test_a_schedule_on_an_unknown_target_fails_where_it_can_be_seen(office):
+    office.schedule("{cron: '* * * * *', target: prdo}")
+    for time in ("05:59", "06:00", "06:01"):
+        office.at(f"2024-06-01 {time}")
+    assert ["no target 'prdo'" in run.details["summary"] for run in runs(office.shop)] == [True] * 2
+    assert office.alerts() == ["The scheduler cannot use p"]
+    assert "scheduled runs cannot start" in office.shop.sluice("pipeline check")
+
+
+def test_missed_times_are_listed_among_the_runs_and_are_not_resumed(office):
+    office.schedule("{cron: 0 * * * *}")
+    office.at(datetime.now(UTC) - timedelta(hours=3))
+    office.at(office.now + timedelta(hours=3))
+    missed, ran = runs(office.shop)
+    assert (missed.status, ran.status) == ("missed", "success")
+    assert "missed 2 runs" in missed.details["summary"]
+    assert "no run has failed" in office.shop.sluice("pipeline resume", exit=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_told"),
+    [
+        ("", False),
+        ("steps: {}", False),
+        ("steps: {a: {email: {}}, b: {after: gone}}", False),
+        ("{schedule: {cron: '* * * * *'}, steps: {}}", False),
+        ("{schedul: {cron: '* * * * *'}, steps: {a: {fail: x}}}", True),
+        ("{schedule: {cron: often}, steps: {a: {fail: x}}}", True),
+    ],
+)
+def test_a_draft_alerts_nobody_but_a_schedule_that_cannot_be_read_does(office, text, is_told):
+    define(office.shop, text)
+    for time in ("05:59", "06:00"):
+        office.at(f"2024-06-01 {time}")
+    assert (office.alerts(), office.dates()) == (["The scheduler cannot use p"] * is_told, [])
+
+
+def test_a_channel_that_never_answers_holds_up_no_run_and_no_other_channel(office, monkeypatch):
+    monkeypatch.setattr("sluicegate.core.http.TIMEOUT", None)
+    with silent_server() as silent:
+        channels = f"{{hook: {{type: webhook, url: '{silent.url}'}}, ops: {{type: outbox}}}}"
+        office.shop.write({"sluice.yml": f"channels: {channels}\non_failure: [hook, ops]"})
+        office.schedule("{cron: '* * * * *'}", "{fail: x}")
+        define(office.shop, "steps: [", "broken")
+        office.at("2024-06-01 05:59", wait=False)
+        for count, time in enumerate(("06:00", "06:01"), 1):
+
+            def has_failed(count=count, time=time):
+                office.at(f"2024-06-01 {time}", wait=False)
+                return len(runs(office.shop, status="failed")) == count
+
+            wait_until(has_failed)
+        wait_until(lambda: len(office.alerts()) == len(silent.requests) == 3)
+    assert office.dates() == ["2024-06-01"] * 2
 
 
 def test_a_scheduler_serves_from_a_thread_until_it_is_cancelled(office):

@@ -79,3 +79,15 @@ def web_server():
             yield site
         finally:
             server.shutdown()
+
+
+@contextlib.contextmanager
+def silent_server():
+    """It takes each request, and answers none before the block ends."""
+    over = threading.Event()
+    with web_server() as site:
+        site.answer = lambda request: over.wait() and Answer()
+        try:
+            yield site
+        finally:
+            over.set()

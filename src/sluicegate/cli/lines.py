@@ -25,7 +25,7 @@ def is_shown(event: Event, least: str) -> bool:
 
 
 def as_json(event: Event) -> str:
-    return msgspec.json.encode({"time": now(), **msgspec.to_builtins(event)}).decode()
+    return msgspec.json.encode(msgspec.structs.replace(event, time=now())).decode()
 
 
 def as_text(event: Event) -> str | None:

@@ -1,6 +1,7 @@
 """What work reports while it runs. The terminal, the log and the history all read these."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Literal
 
 import msgspec
@@ -12,6 +13,8 @@ from sluicegate.core.outcomes import Outcome
 class _Event(msgspec.Struct, tag=str.lower, kw_only=True):
     step: Name | None = None
     """The pipeline step within which this happened."""
+    time: datetime | None = None
+    """Set when it is written to a log."""
 
 
 class Planned(_Event):

@@ -65,7 +65,7 @@ def post_json(url: str, body: str, headers: Mapping[str, str] = {}) -> "httpx.Re
 
     with reaching(url):
         all_headers = {"Content-Type": "application/json", **headers}
-        response = httpx.post(url, content=body, headers=all_headers, timeout=TIMEOUT)
+        response = httpx.post(url.strip(), content=body, headers=all_headers, timeout=TIMEOUT)
     check_response(response)
     return response
 

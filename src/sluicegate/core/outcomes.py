@@ -9,7 +9,7 @@ import msgspec
 from sluicegate.core.errors import Place
 from sluicegate.core.names import Name
 
-Status = Literal["success", "pass", "warn", "fail", "error", "skipped", "no-op"]
+Status = Literal["success", "pass", "warn", "fail", "error", "skipped", "no-op", "cancelled"]
 Scope = Literal["full", "increment"]
 QUARANTINED = "They were quarantined"
 """How a test's remark starts when its rows were set aside."""
@@ -76,6 +76,7 @@ class Outcome(msgspec.Struct, kw_only=True):
     """Whether a rollback has left it at a version that is not its newest."""
     saved: float | None = None
     """If it was reused, the seconds that it took when it was last built or run."""
+    why_reused: str = ""
     is_parents_fault: bool = False
     """Whether the error is that of an ephemeral parent, for which dbt counts a node as skipped."""
     remarks: list[str] = []
@@ -84,3 +85,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     @property
     def failed(self) -> bool:
         return self.status in ("fail", "error")
+
+    def as_reported(self, stopped: str | None) -> "Outcome":
+        """Return it as cancelled, if its only error is the reason that the command was stopped."""
+        is_cancelled = self.status == "error" and self.message == stopped
+        return msgspec.structs.replace(self, status="cancelled") if is_cancelled else self

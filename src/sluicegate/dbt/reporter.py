@@ -30,7 +30,7 @@ class Reporter:
             self._failed |= outcome.failed
             self.outcomes.append(outcome)
             self.by_id[outcome.id] = outcome
-            self._emit(Finished(outcome))
+            self._emit(Finished(outcome.as_reported(self._cancellation.reason)))
 
     def skip(self, *nodes: Node, why: str = "") -> None:
         self.report(*(outcome_of(node, "skipped", message=why) for node in nodes))

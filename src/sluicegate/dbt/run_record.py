@@ -31,6 +31,7 @@ def conclude(
         save_artifacts(project, compiled if run_results else {})
     if artifacts and run_results and project.invocation.flags["write_json"]:
         write_run_results(outcomes, project.manifest, project.invocation, project.target_path)
+    outcomes = [outcome.as_reported(project.cancellation.reason) for outcome in outcomes]
     _save_run(request, project, outcomes, failed)
     masked = request.workspace.mask(outcomes)
     if request.options.summary:

@@ -19,6 +19,7 @@ _COUNTED = {
     "held": "held",
     "gap": "with a gap",
     "error": "errored",
+    "cancelled": "cancelled",
     "skipped": "skipped",
 }
 

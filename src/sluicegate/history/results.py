@@ -17,8 +17,8 @@ _WAS_TO_RUN = (
     "not exists (select 1 from runs where runs.id = run_id"
     " and runs.kind = 'command' and runs.name in ('compile', 'show', 'docs generate'))"
 )
-_WAS_RUN = f"status <> 'skipped' and {_WAS_TO_RUN}"
-"""Of a result: its node was built or tested, and not skipped or only compiled."""
+_WAS_RUN = f"status not in ('skipped', 'cancelled') and {_WAS_TO_RUN}"
+"""Of a result: its node was built or tested, and not skipped, cancelled or only compiled."""
 
 
 class Cost(NamedTuple):

@@ -13,7 +13,10 @@ from sluicegate.history.store import History, as_json
 
 KEPT_FOR = timedelta(days=180)
 
-RunStatus = Literal["running", "success", "failed", "cancelled"]
+RunStatus = Literal["running", "success", "failed", "cancelled", "missed"]
+
+_NAMES = ("trigger", "date", "step", "kept", "resumed_at")
+"""The details that hold no free text, and so are never masked."""
 
 
 class Run(msgspec.Struct, kw_only=True):
@@ -36,6 +39,7 @@ def stamp(moment: datetime) -> str:
 
 
 def save_run(history: History, run: Run) -> None:
+    names = {key: value for key, value in run.details.items() if key in _NAMES}
     history.execute(
         f"insert into runs (target, {', '.join(COLUMNS)}) values (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " on conflict (id) do update set status = excluded.status,"
@@ -43,7 +47,7 @@ def save_run(history: History, run: Run) -> None:
         *(history.target, run.id, run.kind, run.name, run.parent_id, run.status),
         stamp(run.started_at),
         run.finished_at and stamp(run.finished_at),
-        as_json(history.mask.for_storage(run.details)),
+        as_json(history.mask.for_storage(run.details) | names),
     )
     if run.finished_at:
         prune(history)

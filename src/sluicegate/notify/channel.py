@@ -1,7 +1,7 @@
 """What a type of channel declares."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -18,6 +18,8 @@ class Channel(Declared, kw_only=True):
 
     carries_mail: ClassVar[bool] = False
     """Whether it can honour recipients and attachments."""
+    is_pager: ClassVar[bool] = False
+    """Whether its alerts stay open until they are resolved."""
 
     type: str
 
@@ -25,12 +27,13 @@ class Channel(Declared, kw_only=True):
     def check(cls, written: Map, *, addressed: bool) -> None:
         """Raise a `UsageError` for what is sure to fail. Templates are not yet rendered."""
 
-    def secrets(self) -> Iterable[str | None]:
+    @classmethod
+    def secrets_in(cls, settings: Mapping[str, Any]) -> Iterable[Any]:
         """Return the settings to mask, however they were written."""
-        for field in msgspec.structs.fields(self):
+        for field in msgspec.structs.fields(cls):
             metas = getattr(field.type, "__metadata__", ())
             if any(meta.extra_json_schema == {"x-holds": "secret"} for meta in metas):
-                yield getattr(self, field.name)
+                yield settings.get(field.encode_name)
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         """Try once, and say where the message went. Raises `TryAgain` if that may help."""

@@ -4,6 +4,8 @@ import copy
 import importlib
 import pkgutil
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 import msgspec
 
@@ -27,21 +29,21 @@ def send(
     channel: str,
     message: Message,
     cancellation: Cancellation | None = None,
+    *,
+    once: bool = False,
 ) -> str:
     """Deliver, and say where the message went."""
     written = _written(workspace, target_name, channel)
     names = workspace.template_names(_overrides(workspace, target_name).vars)
     rendered = interpolate(written, names, written.place())
     opened = convert(rendered, _type_of(rendered), written.place())
-    for secret in filter(None, opened.secrets()):
-        workspace.mask.add(secret)
+    for secret in filter(None, opened.secrets_in(rendered)):
+        workspace.mask.add(str(secret))
     if message.to or message.cc or message.bcc or message.attachments:
-        _require_mail(channel, type(opened), opened.type)
-    masked = _masked(message, workspace.mask)
+        _require_mail(channel, type(opened))
+    deliver = partial(opened.deliver, _masked(message, workspace.mask), workspace)
     try:
-        return with_retries(
-            lambda: opened.deliver(masked, workspace), cancellation or Cancellation()
-        )
+        return deliver() if once else with_retries(deliver, cancellation or Cancellation())
     except Cancelled:
         raise
     except SluiceError as error:
@@ -56,13 +58,11 @@ def _masked(message: Message, mask: Masker) -> Message:
     return msgspec.structs.replace(message, **mask(shown), **for_programs, alerts=alerts)
 
 
-def send_test(
-    workspace: Workspace, target: str, channel: str, to: Sequence[str], cancellation: Cancellation
-) -> str:
-    """Send a test message, and return where it went."""
+def send_test(workspace: Workspace, target: str, channel: str, to: Sequence[str]) -> str:
+    """Try once to send a test message, and return where it went."""
     text = f"The channel '{channel}' of the workspace {workspace.root.name} works."
     message = Message("A test from sluice", text, to=to)
-    return f"Sent a test message to {send(workspace, target, channel, message, cancellation)}"
+    return f"Sent a test message to {send(workspace, target, channel, message, once=True)}"
 
 
 def channel_names(workspace: Workspace, target_name: str) -> list[str]:
@@ -76,7 +76,19 @@ def check_channel(
 
     `addressed` says that the message names its own recipients, which an alert never does.
     """
-    written = _written(workspace, target_name, channel)
+    check_settings(_written(workspace, target_name, channel), addressed=addressed)
+    if addressed and (kind := channel_kind(workspace, target_name, channel)):
+        _require_mail(channel, kind)
+
+
+def channel_kind(workspace: Workspace, target_name: str, channel: str) -> type[Channel] | None:
+    """Return a channel's type on a target, unless that is wrong or a template."""
+    with suppress(UsageError):
+        return _type_of(_written(workspace, target_name, channel))
+    return None
+
+
+def check_settings(written: Map, *, addressed: bool) -> None:
     if has_template(written.get("type")):
         return
     kind = _type_of(written)
@@ -84,8 +96,6 @@ def check_channel(
         _check_each_key(written, kind)
     else:
         convert(written, kind, written.place())
-    if addressed:
-        _require_mail(channel, kind, written["type"])
     kind.check(written, addressed=addressed)
 
 
@@ -101,8 +111,9 @@ def _check_each_key(written: Map, kind: type[Channel]) -> None:
             raise UsageError(f"needs the key `{key}`.", written.place())
 
 
-def _require_mail(channel: str, kind: type[Channel], type_name: str) -> None:
+def _require_mail(channel: str, kind: type[Channel]) -> None:
     if not kind.carries_mail:
+        type_name = kind.__module__.rpartition(".")[2]
         raise UsageError(
             f"the channel '{channel}' is of type {type_name}, which cannot send email. "
             "Use a `notify` step, or an smtp channel."

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from sluicegate.core.errors import SluiceError, UsageError
 from sluicegate.notify.message import Message
+from sluicegate.workspace.documents import Map
+from sluicegate.workspace.interpolation import has_template
 
 MAX_ATTACHED = 18 * 2**20
 """Encoded, this is the 25 MB that the large mail services accept."""
@@ -23,6 +25,17 @@ _POLICY = policy.SMTP.clone(cte_type="7bit")
 def addresses(written: Iterable[str]) -> list[Address]:
     """Parse entries that are an address, `Name <address>`, or several with commas between."""
     return [address for entry in written if entry.strip() for address in _parsed(entry.strip())]
+
+
+def check_addresses(written: Map) -> None:
+    """Raise if a channel's `from` or `to` is no address. Templates are passed over."""
+    for key in ("from", "to"):
+        entries = written.get(key, [])
+        try:
+            if not has_template(entries):
+                addresses([entries] if isinstance(entries, str) else entries)
+        except UsageError as error:
+            raise error.at(written.place(key)) from None
 
 
 def _parsed(entry: str) -> tuple[Address, ...]:

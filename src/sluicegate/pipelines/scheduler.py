@@ -5,10 +5,10 @@ All that it knows is in the history, so it can be restarted, and several can sha
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import Cancelled, SluiceError
 from sluicegate.core.events import Emit, Event, Note, ignore
 from sluicegate.core.outcomes import now
-from sluicegate.history.runs import Run, find_runs, save_run
+from sluicegate.history.runs import Run, RunStatus, find_runs, save_run
 from sluicegate.history.schedules import (
     Progress,
     forget_progress,
@@ -26,17 +26,23 @@ from sluicegate.history.schedules import (
 )
 from sluicegate.history.steps import claiming
 from sluicegate.history.store import History
-from sluicegate.pipelines.runtime.alerts import alert
-from sluicegate.pipelines.runtime.launcher import launch, root_of
-from sluicegate.pipelines.runtime.planner import plan_run
-from sluicegate.pipelines.runtime.run_resources import within
+from sluicegate.pipelines.runtime.alerts import Courier
+from sluicegate.pipelines.runtime.launcher import launch
+from sluicegate.pipelines.runtime.planner import new_record, plan_run, url_of
+from sluicegate.pipelines.runtime.run_log import within
+from sluicegate.pipelines.runtime.run_state import claiming_run, mark_lost, root_of
 from sluicegate.pipelines.runtime.summary import without_steps
 from sluicegate.pipelines.runtime.warehouse_lock import Turns
+from sluicegate.pipelines.schedules import (
+    doubts_about,
+    pulse_file,
+    read_scheduling,
+    scheduled_target,
+)
 from sluicegate.pipelines.spec.declaration import Schedule
-from sluicegate.pipelines.spec.definition import Pipeline, pipeline_files, read_pipeline
+from sluicegate.pipelines.spec.definition import pipeline_files, read_pipeline
 from sluicegate.pipelines.spec.run_date import can_backfill
 from sluicegate.workspace.folder import Workspace
-from sluicegate.workspace.profiles import Target
 
 _POLL = timedelta(seconds=5)
 """The longest pause between two looks at the files."""
@@ -45,13 +51,15 @@ _POLL = timedelta(seconds=5)
 @dataclass(frozen=True)
 class _Job:
     workspace: Workspace
-    pipeline: Pipeline
+    name: str
     schedule: Schedule
-    target: Target
+    target: str
+    on_failure: Sequence[str] = ()
+    fault: SluiceError | None = None
+    """Why the file's schedule or target cannot be used. The last known ones then stand in."""
 
-    @property
-    def name(self) -> str:
-        return self.pipeline.name
+    def date(self, moment: datetime) -> date:
+        return moment.astimezone(self.schedule.zone).date()
 
     def times(self, after: datetime, until: datetime) -> Iterator[datetime]:
         return takewhile(lambda due: due <= until, self.schedule.times_after(after))
@@ -76,7 +84,9 @@ class Scheduler:
         self._workspace = Workspace.open(root, environ)
         self._target = target or environ.get("SLUICE_TARGET")
         self._emit, self._clock, self._turns = emit, clock, turns or Turns()
-        self._running: dict[str, tuple[threading.Thread, Cancellation]] = {}
+        self._running: dict[str, Cancellation] = {}
+        self._threads: list[threading.Thread] = []
+        self._courier = Courier()
         self._jobs: dict[str, _Job] = {}
         self._reported: dict[str, str] = {}
 
@@ -90,6 +100,7 @@ class Scheduler:
                     cancellation.sleep(self._pause(ticked_at))
         finally:
             self._cancel_all(cancellation.reason or "the scheduler stopped")
+            pulse_file(self._workspace).unlink(missing_ok=True)
             self.wait()
 
     def run_once(self, cancellation: Cancellation) -> None:
@@ -99,22 +110,21 @@ class Scheduler:
 
     def tick(self) -> None:
         """Start what is due, without waiting for it."""
-        self._running = {name: run for name, run in self._running.items() if run[0].is_alive()}
         self._guarded("sluice.yml", self._reopen)
-        names = pipeline_files(self._workspace)
-        for name in sorted({*names, *self._jobs}):
-            self._guarded(name, self._attend, name, name in names)
+        for name in sorted({*pipeline_files(self._workspace), *self._jobs}):
+            self._guarded(name, self._attend, name)
 
     def cancel(self, name: str, reason: str) -> bool:
         """Cancel a pipeline's run, and return whether this scheduler was running it."""
-        thread, cancellation = self._running.get(name, (None, Cancellation()))
-        cancellation.cancel(reason)
-        return bool(thread and thread.is_alive())
+        if cancellation := self._running.get(name):
+            cancellation.cancel(reason)
+        return bool(cancellation)
 
     def wait(self) -> None:
-        """Wait for the runs that this scheduler started."""
-        for thread, _ in list(self._running.values()):
+        """Wait for the runs that this scheduler started, and for its alerts."""
+        for thread in self._threads:
             thread.join()
+        self._courier.wait()
 
     def _pause(self, ticked_at: datetime) -> float:
         moment = self._clock()
@@ -128,6 +138,7 @@ class Scheduler:
             self.cancel(name, reason)
 
     def _reopen(self) -> None:
+        pulse_file(self._workspace).touch()
         self._workspace = Workspace.open(self._workspace.root, self._workspace.environ)
 
     def _guarded(self, subject: str, work: Callable[..., None], *arguments: object) -> None:
@@ -139,36 +150,57 @@ class Scheduler:
             if self._reported.get(subject) != str(error):
                 self._reported[subject] = str(error)
                 text = f"The scheduler cannot use {subject}.\n{error}"
-                self._report(self._jobs.get(subject), text, "broken", subject)
+                self._report(self._jobs.get(subject), text, "broken", subject=subject)
 
-    def _attend(self, name: str, exists: bool) -> None:
-        job, before = self._job(name) if exists else None, self._jobs.get(name)
+    def _attend(self, name: str) -> None:
+        job, before = self._job(name), self._jobs.get(name)
         if job is None:
             if before:
-                with History(self._workspace, before.target.name) as history:
+                with History(self._workspace, before.target) as history:
                     forget_progress(history, name)
                 del self._jobs[name]
             return
         self._jobs[name], moment = job, self._clock()
-        if before is None or before.schedule.cron != job.schedule.cron:
+        if not job.fault and (before is None or before.schedule.cron != job.schedule.cron):
             upcoming = job.local(next(job.schedule.times_after(moment)))
-            self._emit(Note(f"{name} runs on {job.target.name}, next at {upcoming}."))
+            self._emit(Note(f"{name} runs on {job.target}, next at {upcoming}."))
+            for doubt in doubts_about(job.schedule, job.workspace, self._target):
+                self._emit(Note(f"{name}: {doubt.message}", "warn"))
+        self._start_if_due(job, moment)
+        if job.fault:
+            raise job.fault
+
+    def _start_if_due(self, job: _Job, moment: datetime) -> None:
         with ExitStack() as resources:
-            history = resources.enter_context(History(job.workspace, job.target.name))
+            history = resources.enter_context(History(job.workspace, job.target))
             self._watch_deadline(job, history, moment)
             # Held from before a time is claimed until its run ends, so no other scheduler overlaps.
-            lock = claiming(history, job.workspace.state_dir, f"schedule-{job.target.name}-{name}")
-            if name in self._running or not resources.enter_context(lock):
+            lock = claiming(history, job.workspace.state_dir, f"schedule-{job.target}-{job.name}")
+            if job.name in self._running or not resources.enter_context(lock):
                 return
-            if not self._is_busy(job, history) and (due := self._claim(job, history, moment)):
+            if self._is_busy(job, history) or not (due := self._claim(job, history, moment)):
+                return
+            if job.fault:  # One alert has said so, or is about to.
+                self._record_failed_start(job, due, job.fault)
+            else:
                 self._start(job, due, resources.pop_all())
 
     def _job(self, name: str) -> _Job | None:
-        pipeline = read_pipeline(self._workspace, name)
-        if not (schedule := pipeline.outline.schedule):
-            return None
-        target = self._workspace.target(self._target or schedule.target)
-        return _Job(self._workspace, pipeline, schedule, target)
+        """Return a pipeline's job, unless it has no schedule or is a draft with no steps yet."""
+        workspace, found = self._workspace, None
+        try:
+            found = read_scheduling(workspace, name)
+            if not found or not (found.has_steps or name in self._jobs):
+                return None
+            target = scheduled_target(workspace, found.schedule, self._target).name
+            return _Job(workspace, name, found.schedule, target, found.on_failure)
+        except SluiceError as error:
+            if before := self._jobs.get(name):
+                return replace(before, workspace=workspace, fault=error)
+            target = self._last_target(name)
+            if not (schedule := found.schedule if found else self._last_schedule(name, target)):
+                raise
+            return _Job(workspace, name, schedule, target, found.on_failure if found else (), error)
 
     def _progress(self, job: _Job, history: History, moment: datetime) -> Progress:
         """Return a schedule's progress. One that is new or has changed starts from now."""
@@ -182,23 +214,14 @@ class Scheduler:
     def _is_busy(self, job: _Job, history: History) -> bool:
         """Whether anyone is running the pipeline. Marks a run whose process died as failed."""
         for run in find_runs(history, kind="pipeline", name=job.name, status="running"):
-            root = root_of(run, history).id
-            with claiming(history, job.workspace.state_dir, root) as is_free:
+            with claiming_run(root_of(run, history), history, job.workspace) as is_free:
                 if not is_free:
                     return True
                 for lost in find_runs(history, id=run.id, status="running"):
-                    self._close_lost(job, lost, history)
+                    mark_lost(lost, history, job.workspace)
+                    save_run(history, lost)
+                    self._report_run(job, lost)
         return False
-
-    def _close_lost(self, job: _Job, run: Run, history: History) -> None:
-        run.status, run.finished_at = "failed", self._clock()
-        run.details["summary"] = (
-            f"Pipeline {job.name} failed: its process died.\nDate {run.details['date']}, "
-            f"target {job.target.name}, run {run.id[:8]}.\n\nIt is not started again by itself. "
-            f"Go on with: sluice pipeline resume {run.id[:8]} --target {job.target.name}"
-        )
-        save_run(history, run)
-        self._report(job, run.details["summary"], "failed")
 
     def _claim(self, job: _Job, history: History, moment: datetime) -> datetime | None:
         """Claim and return the latest due time. Earlier ones that never started count as missed."""
@@ -210,7 +233,8 @@ class Scheduler:
             save_progress(history, job.name, progress._replace(handled_until=times[-1]))
         *missed, due = times
         if missed:
-            self._report(job, _missed(job, missed, due), "missed")
+            summary = _missed(job, missed, due)
+            self._report_run(job, _record_unstarted(job, missed[-1], "missed", summary, missed[-1]))
         return due
 
     def _watch_deadline(self, job: _Job, history: History, moment: datetime) -> None:
@@ -238,27 +262,37 @@ class Scheduler:
             self._report(job, text, "late")
 
     def _start(self, job: _Job, due: datetime, resources: ExitStack) -> None:
-        cancellation = Cancellation()
+        cancellation = self._running[job.name] = Cancellation()
+        resources.callback(self._running.pop, job.name)
 
         def emit(event: Event) -> None:
             self._emit(within(job.name, event))
 
         def run() -> None:
-            self._emit(Note(f"Starting {job.name}, due at {job.local(due)}."))
-            date = job.pipeline.date_at(due)
             try:
                 with resources:
-                    plan = plan_run(
-                        job.workspace, job.name, job.target, date=date, trigger="schedule"
+                    self._emit(Note(f"Starting {job.name}, due at {job.local(due)}."))
+                    target, day = job.workspace.target(job.target), job.date(due)
+                    plan = plan_run(job.workspace, job.name, target, date=day, trigger="schedule")
+                    record = launch(
+                        plan,
+                        emit,
+                        cancellation,
+                        turns=self._turns,
+                        clock=self._clock,
+                        on_end=resources.close,  # The next run need not wait for the alerts.
                     )
-                    record = launch(plan, emit, cancellation, turns=self._turns, clock=self._clock)
                 self._emit(Note(without_steps(record.details["summary"])))
             except (SluiceError, OSError) as error:
-                self._report(job, f"Pipeline {job.name} failed to start.\n{error}", "failed")
+                self._report_run(job, self._record_failed_start(job, due, error))
 
         thread = threading.Thread(target=run, name=job.name)
-        self._running[job.name] = thread, cancellation
         thread.start()
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+
+    def _record_failed_start(self, job: _Job, due: datetime, error: Exception) -> Run:
+        summary = f"Pipeline {job.name} failed to start.\n{error}"
+        return _record_unstarted(job, due, "failed", summary, now())
 
     def _last_target(self, name: str) -> str:
         """Return the target of a pipeline whose file cannot be read, from the history."""
@@ -266,29 +300,52 @@ class Scheduler:
         with History(self._workspace, usual) as history:
             return self._target or last_target(history, name) or usual
 
-    def _report(self, job: _Job | None, text: str, status: str, subject: str = "") -> None:
-        workspace = self._workspace
+    def _last_schedule(self, name: str, target: str) -> Schedule | None:
+        with History(self._workspace, target) as history:
+            progress = read_progress(history, name)
+        if not progress:
+            return None
+        cron, _, timezone = progress.rule.rpartition(" ")
+        return Schedule(cron=cron, timezone=timezone)
+
+    def _report_run(self, job: _Job, run: Run) -> None:
+        self._report(job, run.details["summary"], run.status, url=url_of(job.workspace, run))
+
+    def _report(
+        self, job: _Job | None, text: str, status: str, *, subject: str = "", url: str | None = None
+    ) -> None:
+        workspace = job.workspace if job else self._workspace
         self._emit(Note(workspace.mask(text), "warn"))
-        channels = [
-            *workspace.settings.on_failure,
-            *(job.pipeline.outline.on_failure if job else ()),
-        ]
+        channels = [*workspace.settings.on_failure, *(job.on_failure if job else ())]
         about = {"pipeline": job.name if job else subject, "status": status}
         try:
-            target = job.target.name if job else self._last_target(subject)
+            target = job.target if job else self._last_target(subject)
         except SluiceError:
             return  # Without a target, there is no telling which channels are meant.
-        alert(workspace, target, channels, text, self._emit, about)
+        self._courier.alert(workspace, target, channels, text, self._emit, about, url)
+
+
+def _record_unstarted(
+    job: _Job, due: datetime, status: RunStatus, summary: str, moment: datetime
+) -> Run:
+    """Store a scheduled time at which no step ran, so that it is listed among the runs."""
+    run = new_record(job.name, job.date(due), "schedule")
+    run.status, run.started_at, run.finished_at = status, moment, moment
+    run.details["summary"] = summary
+    # The history may be what failed, and the alert must still go out.
+    with suppress(SluiceError, OSError), History(job.workspace, job.target) as history:
+        save_run(history, run)
+    return run
 
 
 def _missed(job: _Job, missed: list[datetime], due: datetime) -> str:
     first, last = missed[0], missed[-1]
     when = job.local(first) if first == last else f"{job.local(first)} to {job.local(last)}"
-    dates = f"--from {job.pipeline.date_at(first)} --to {job.pipeline.date_at(last)}"
+    dates = f"--from {job.date(first)} --to {job.date(last)}"
     advice = ""
     with suppress(SluiceError):  # The run that starts now reports a fault in the file.
-        if can_backfill(job.pipeline, job.workspace):
-            command = f"sluice pipeline backfill {job.name} {dates} --target {job.target.name}"
+        if can_backfill(read_pipeline(job.workspace, job.name), job.workspace):
+            command = f"sluice pipeline backfill {job.name} {dates} --target {job.target}"
             advice = f" To make up for the rest: {command}"
     return (
         f"Pipeline {job.name} missed {len(missed):,} run{'s' * (len(missed) > 1)}.\n"

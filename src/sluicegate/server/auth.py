@@ -3,7 +3,7 @@
 import ipaddress
 import secrets
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from fastapi import Request
@@ -11,19 +11,17 @@ from fastapi import Request
 from sluicegate.core.errors import UsageError
 from sluicegate.server.refusals import Forbidden, TooLarge, Unauthorized
 from sluicegate.server.secrecy import secret_names
+from sluicegate.server.tokens import ROLES, Role, check_token, lasting_tokens
 from sluicegate.workspace.folder import Workspace
 
-Role = Literal["editor", "viewer"]
-
 MAX_BODY = 10_000_000
-SHORTEST_TOKEN = 20
-_SECRETS: dict[str, Role] = {"ui_token": "editor", "ui_viewer_token": "viewer"}
 _OWN_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
 @dataclass(frozen=True)
 class Lock:
-    tokens: dict[str, Role]
+    workspace: Workspace
+    """Its tokens are read at each request, so that one can be changed or withdrawn at once."""
     passing_token: str | None
     """Made for this start alone, and so fit to be printed."""
     hosts: tuple[str, ...]
@@ -37,12 +35,12 @@ class Lock:
                 "the address of the TLS proxy in front of it."
             )
         origin = _origin_of(public_url) if public_url else None
-        tokens = _lasting_tokens(workspace)
-        passing = None if origin and "editor" in tokens.values() else secrets.token_urlsafe(32)
-        if passing:
-            tokens[passing] = "editor"
+        for name in ROLES.keys() & secret_names(workspace):
+            check_token(name, workspace.secret(name), workspace)
+        has_editor = "editor" in lasting_tokens(workspace).values()
+        passing = None if origin and has_editor else secrets.token_urlsafe(32)
         public = [_without_port(urlsplit(origin).netloc)] if origin else []
-        return cls(tokens, passing, (*_OWN_NAMES, in_url(host), *public), origin)
+        return cls(workspace, passing, (*_OWN_NAMES, in_url(host), *public), origin)
 
     def admit(self, request: Request) -> Role | None:
         """Return the request's role, or raise. Static files need no token, and get None."""
@@ -66,7 +64,10 @@ class Lock:
 
     def _role_of(self, authorization: str) -> Role:
         scheme, _, given = authorization.partition(" ")
-        for token, role in self.tokens.items() if scheme.lower() == "bearer" else ():
+        tokens = lasting_tokens(self.workspace)
+        if self.passing_token:
+            tokens[self.passing_token] = "editor"
+        for token, role in tokens.items() if scheme.lower() == "bearer" else ():
             if secrets.compare_digest(token.encode(), given.encode()):
                 return role
         raise Unauthorized("send the server's token, as `Authorization: Bearer TOKEN`.")
@@ -100,18 +101,3 @@ def _origin_of(url: str) -> str:
     if scheme == "http" and not _is_own(host):
         raise UsageError("--public-url must be https, or tokens would travel in the clear.")
     return f"{scheme}://{host.removesuffix(':443' if scheme == 'https' else ':80')}"
-
-
-def _lasting_tokens(workspace: Workspace) -> dict[str, Role]:
-    tokens: dict[str, Role] = {}
-    for name in _SECRETS.keys() & secret_names(workspace):
-        token = workspace.secret(name).strip()
-        if len(token) < SHORTEST_TOKEN or not token.isascii():
-            raise UsageError(
-                f"the secret '{name}' must be at least {SHORTEST_TOKEN} ASCII characters. "
-                "Make one with: openssl rand -hex 24"
-            )
-        if token in tokens:
-            raise UsageError("the secrets 'ui_token' and 'ui_viewer_token' must differ.")
-        tokens[token] = _SECRETS[name]
-    return tokens

@@ -7,13 +7,12 @@ import msgspec
 
 from sluicegate.core.names import Name
 from sluicegate.history.runs import COLUMNS, Run, RunStatus, find_runs, run_from_row, stamp
-from sluicegate.history.steps import claiming
 from sluicegate.history.store import History
-from sluicegate.pipelines.runtime.launcher import root_of
+from sluicegate.pipelines.runtime.run_state import as_it_stands, resumed_at, seconds_worked
 from sluicegate.server.refusals import NotFound
 from sluicegate.server.site import RequestContext
 
-_DIED = "Its process died. Resume it to go on from where it stopped."
+_MOST_RUNNING = 1000
 
 
 class RunLine(msgspec.Struct, kw_only=True):
@@ -25,32 +24,57 @@ class RunLine(msgspec.Struct, kw_only=True):
     started_at: datetime
     finished_at: datetime | None
     trigger: Name
+    resumed_at: datetime | None
+    seconds: float
+    """How long it has worked, so far and over all its resumes."""
 
 
 def line_of(run: Run, target: str) -> RunLine:
     trigger = run.details.get("trigger") or ("parent" if run.parent_id else "manual")
-    facts = msgspec.structs.asdict(run) | {"target": target, "trigger": trigger}
+    timing = {"resumed_at": resumed_at(run), "seconds": seconds_worked(run)}
+    facts = msgspec.structs.asdict(run) | {"target": target, "trigger": trigger} | timing
     return msgspec.convert(facts, RunLine)
 
 
 def list_runs(
-    context: RequestContext, *, limit: int, before: datetime | None = None, **equal: str | None
+    context: RequestContext,
+    *,
+    limit: int,
+    before: datetime | None = None,
+    status: RunStatus | None = None,
+    **equal: str | None,
 ) -> list[RunLine]:
     """Return runs, newest first, without the commands that pipelines ran."""
     wanted = {f"{column} = ?": value for column, value in equal.items() if value}
     if before:
         wanted["started_at < ?"] = stamp(before.astimezone(UTC))
+    if not status:
+        return _lines(context, wanted, limit)
+    # A run whose process has died is stored as running, and has failed.
+    stored = {status, "running"} if status == "failed" else {status}
+    lines = [
+        line
+        for each in stored
+        for line in _lines(
+            context, wanted | {"status = ?": each}, _MOST_RUNNING if each == "running" else limit
+        )
+        if line.status == status
+    ]
+    return sorted(lines, key=lambda line: line.started_at, reverse=True)[:limit]
+
+
+def _lines(context: RequestContext, wanted: dict[str, str], limit: int) -> list[RunLine]:
     conditions = " and ".join(["(kind = 'pipeline' or parent_id is null)", *wanted])
     rows = context.history.execute(
         f"select target, {', '.join(COLUMNS)} from runs where {conditions}"
         " order by started_at desc limit ?",
         *(*wanted.values(), limit),
     )
-    lines = [line_of(run_from_row(row), target) for target, *row in rows]
-    for line in lines:
-        if line.status == "running":
-            line.status = open_run(context, line.id)[0].status
-    return lines
+    runs = ((run_from_row(row), target) for target, *row in rows)
+    return [
+        line_of(open_run(context, run.id)[0] if run.status == "running" else run, target)
+        for run, target in runs
+    ]
 
 
 def _target_of(history: History, run_id: str) -> str:
@@ -63,9 +87,4 @@ def open_run(context: RequestContext, id: str) -> tuple[Run, History]:
     """Return a run and its history. A run whose process has died is given as failed."""
     history = context.history_of(_target_of(context.history, id))
     (run,) = find_runs(history, id=id)
-    if run.status == "running":
-        with claiming(history, context.workspace.state_dir, root_of(run, history).id) as is_over:
-            (run,) = find_runs(history, id=id)
-        if is_over and run.status == "running":
-            run.status, run.details["summary"] = "failed", _DIED
-    return run, history
+    return as_it_stands(run, history, context.workspace), history

@@ -5,7 +5,7 @@ import pytest
 from sluicegate.core.events import Finished
 from sluicegate.history.runs import outcomes_of_run
 from sluicegate.history.store import History
-from sluicegate.pipelines.runtime.run_resources import events_of
+from sluicegate.pipelines.runtime.run_log import log_of, read_events
 from support.mail import outbox, text_of
 from support.pipelines import ALERTS, ENDLESS, define, logged, run, runs, start, wait_until
 from support.web import Answer, web_server
@@ -295,7 +295,8 @@ def test_runs_results_and_logs_are_kept(duck_shop):
         ("a", "success", "1 row"),
         ("b", "error", "oh"),
     ]
-    assert [e.outcome for e in events_of(workspace, record) if isinstance(e, Finished)] == outcomes
+    logged_events = read_events(log_of(workspace, record, record))
+    assert [e.outcome for e in logged_events if isinstance(e, Finished)] == outcomes
     assert duck_shop.sluice("pipeline runs p").splitlines()[1].split()[:2] == [record.id[:8], "p"]
     assert "the step b failed" in duck_shop.sluice(f"pipeline runs {record.id[:8]}")
     listed = duck_shop.sluice("pipeline list").splitlines()[1]

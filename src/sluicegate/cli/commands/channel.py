@@ -19,5 +19,4 @@ def command() -> None:
 def test(terminal: Terminal, name: str, to: tuple[str, ...], target: str | None) -> None:
     """Send a test message through the channel NAME."""
     workspace = terminal.workspace
-    with terminal.interruptible() as cancellation:
-        terminal.say(send_test(workspace, workspace.target(target).name, name, to, cancellation))
+    terminal.say(send_test(workspace, workspace.target(target).name, name, to))

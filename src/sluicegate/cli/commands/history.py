@@ -1,5 +1,6 @@
 """`sluice history`."""
 
+from collections import Counter
 from datetime import datetime
 
 import click
@@ -8,8 +9,15 @@ from sluicegate.cli.terminal import Terminal, pass_terminal
 from sluicegate.core.errors import UsageError, did_you_mean
 from sluicegate.core.outcomes import Outcome
 from sluicegate.history.results import names_with_results, tallies
-from sluicegate.history.runs import Run, find_runs, outcomes_of_node, outcomes_of_run
+from sluicegate.history.runs import Run, find_runs, outcomes_of_node
 from sluicegate.history.store import History
+from sluicegate.pipelines.runtime.run_state import (
+    as_it_stands,
+    events_of,
+    seconds_worked,
+    standing_outcomes,
+)
+from sluicegate.workspace.folder import Workspace
 
 _SHORT_ID = 8
 _RUNS_SEARCHED = 10_000
@@ -27,13 +35,14 @@ def command(
     """List the latest runs, or the results of NAME: a test, a model or a run's id."""
     workspace = terminal.workspace
     with History(workspace, workspace.target(target).name) as history:
-        runs = [] if name else find_runs(history, limit=limit)
-        outcomes = _outcomes(history, name, limit) if name else []
+        stored = [] if name else find_runs(history, limit=limit)
+        runs = [as_it_stands(run, history, workspace) for run in stored]
+        outcomes = _outcomes(history, workspace, name, limit) if name else []
         if as_json:
             terminal.say_json(runs or outcomes)
         elif runs:
             header = ["run", "started (UTC)", "what", "status", "seconds", "results"]
-            terminal.table(header, [_run_row(history, run) for run in runs])
+            terminal.table(header, [_run_row(history, workspace, run) for run in runs])
         elif outcomes:
             header = ["started (UTC)", "name", "status", "bad rows", "scope", "seconds", "how"]
             terminal.table(header, map(_outcome_row, outcomes))
@@ -41,7 +50,7 @@ def command(
             terminal.say("That run has no results." if name else "Nothing has run yet.")
 
 
-def _outcomes(history: History, typed: str, limit: int) -> list[Outcome]:
+def _outcomes(history: History, workspace: Workspace, typed: str, limit: int) -> list[Outcome]:
     names = names_with_results(history)
     if ids := [node_id for node_id, name in names.items() if typed in (node_id, name)]:
         found = [
@@ -50,26 +59,36 @@ def _outcomes(history: History, typed: str, limit: int) -> list[Outcome]:
         return sorted(found, key=lambda outcome: outcome.started_at, reverse=True)[:limit]
     for run in find_runs(history, limit=_RUNS_SEARCHED):
         if typed in (run.id, run.id[:_SHORT_ID]):
-            return outcomes_of_run(history, run.id)
+            return _outcomes_of(as_it_stands(run, history, workspace), history, workspace)
     raise UsageError(
         f"the history of '{history.target}' has nothing named '{typed}'."
         + did_you_mean(typed, names.values())
     )
 
 
-def _run_row(history: History, run: Run) -> list[str]:
-    seconds = f"{(run.finished_at - run.started_at).total_seconds():.1f}" if run.finished_at else ""
-    results = ", ".join(f"{count} {status}" for status, count in tallies(history, run.id).items())
+def _outcomes_of(run: Run, history: History, workspace: Workspace) -> list[Outcome]:
+    return standing_outcomes(run, history, events_of(run, history, workspace))
+
+
+def _run_row(history: History, workspace: Workspace, run: Run) -> list[str]:
+    counts = (
+        Counter[str](sorted(step.status for step in _outcomes_of(run, history, workspace)))
+        if run.kind == "pipeline"
+        else tallies(history, run.id)
+    )
+    seconds = f"{seconds_worked(run):.1f}"
+    results = ", ".join(f"{count} {status}" for status, count in counts.items())
     return [run.id[:_SHORT_ID], _time(run.started_at), run.name, run.status, seconds, results]
 
 
 def _outcome_row(outcome: Outcome) -> list[str]:
     found = outcome.findings
+    how = found.plan if found else outcome.message.partition("\n")[0]
     return [
         *(_time(outcome.started_at), outcome.name, "held" if outcome.held_in else outcome.status),
         *((f"{found.bad_rows:,}", found.scope) if found else ("", "")),
         f"{outcome.seconds:.2f}",
-        found.plan if found else outcome.message.partition("\n")[0],
+        f"{how}: {outcome.why_reused}" if outcome.why_reused else how,
     ]
 
 

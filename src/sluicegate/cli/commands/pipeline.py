@@ -16,7 +16,9 @@ from sluicegate.history.store import History
 from sluicegate.pipelines.runtime.backfill import Backfill
 from sluicegate.pipelines.runtime.launcher import find_resumable, find_run, launch
 from sluicegate.pipelines.runtime.planner import RunPlan, plan_resume, plan_run, plan_single_step
+from sluicegate.pipelines.runtime.run_state import as_it_stands, seconds_worked
 from sluicegate.pipelines.runtime.summary import format_seconds, without_steps
+from sluicegate.pipelines.schedules import doubts_about, is_scheduler_running
 from sluicegate.pipelines.spec.definition import Pipeline, pipeline_files, read_pipeline
 from sluicegate.pipelines.spec.validation import NotPassed, find_faults, passed_variables
 from sluicegate.workspace.documents import parse_yaml
@@ -165,6 +167,9 @@ def check(terminal: Terminal, name: str | None, variables: Variables, target: st
             terminal.say(f"{files[each]} is valid{', if its run is given --vars' * bool(errors)}.")
             for reminder in dict.fromkeys(map(str, errors)):
                 terminal.say(f"  {reminder}")
+            schedule = pipeline.outline.schedule
+            for doubt in doubts_about(schedule, workspace, target) if schedule else ():
+                terminal.say(f"  But {doubt.message}")
     for complaint in complaints.values():
         terminal.print_error(complaint)
     click.get_current_context().exit(2 if complaints else 0)
@@ -199,10 +204,14 @@ def list_(terminal: Terminal, target: str | None) -> None:
     rows = []
     with History(workspace, workspace.target(target).name) as history:
         for name in pipeline_files(workspace):
-            last = find_runs(history, kind="pipeline", name=name, limit=1)
+            latest = find_runs(history, kind="pipeline", name=name, limit=1)
+            last = [as_it_stands(run, history, workspace) for run in latest]
             ending = f"{last[0].status}, {_time(last[0].started_at)}" if last else "never"
             rows.append([name, *_planned(readable.get(name)), ending])
     terminal.table(["pipeline", "steps", "schedule", "next run", "last run"], rows)
+    is_scheduled = any(pipeline.outline.schedule for pipeline in readable.values())
+    if is_scheduled and not is_scheduler_running(workspace):
+        terminal.say("No scheduler is running here. `sluice scheduler` or `sluice ui` is one.")
 
 
 def _planned(pipeline: Pipeline | None) -> list[object]:
@@ -224,20 +233,21 @@ def runs(terminal: Terminal, wanted: str | None, limit: int, target: str | None)
     workspace = terminal.workspace
     with History(workspace, workspace.target(target).name) as history:
         if wanted and wanted not in pipeline_files(workspace):
-            record = find_run(workspace, history, wanted)
+            record = as_it_stands(find_run(workspace, history, wanted), history, workspace)
             terminal.conclude(record.details.get("summary", "It has not ended."), failed=False)
             return
         named = {"name": wanted} if wanted else {}
-        found = find_runs(history, limit=limit, kind="pipeline", **named)
+        stored = find_runs(history, limit=limit, kind="pipeline", **named)
+        found = [as_it_stands(run, history, workspace) for run in stored]
     header = ["run", "pipeline", "date", "status", "started", "took", "trigger", "commit"]
     terminal.table(header, map(_listed, found))
 
 
 def _listed(run: Run) -> list[str]:
-    took = run.finished_at and format_seconds((run.finished_at - run.started_at).total_seconds())
+    took = format_seconds(seconds_worked(run))
     commits = " ".join(commit["commit"][:12] for commit in run.details["commits"].values())
     facts = [run.id[:8], run.name, run.details["date"], run.status, _time(run.started_at)]
-    return [*facts, took or "", run.details["trigger"], commits]
+    return [*facts, took, run.details["trigger"], commits]
 
 
 def _time(moment: datetime.datetime) -> str:

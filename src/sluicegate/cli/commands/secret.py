@@ -5,6 +5,7 @@ import sys
 import click
 
 from sluicegate.cli.terminal import Terminal, pass_terminal
+from sluicegate.server.tokens import check_token
 from sluicegate.workspace.secrets import FILE, SecretStore, names_in_environment
 
 
@@ -19,11 +20,14 @@ def command() -> None:
 def set_secret(terminal: Terminal, name: str) -> None:
     """Store the secret NAME. Its value is asked for, or read from standard input."""
     # Never an argument, which the shell's history and the list of processes would show.
+    store = _store(terminal)
     if sys.stdin.isatty():
+        if name.lower() in store.names():
+            click.confirm(f"'{name}' is already set. Replace it?", abort=True)
         value = click.prompt("Value", hide_input=True)
     else:
         value = sys.stdin.read().removesuffix("\n").removesuffix("\r")
-    store = _store(terminal)
+    check_token(name, value, terminal.workspace)
     store.set(name, value)
     terminal.say(f"Stored '{name}' in {FILE}, under the key in {store.key_source}.")
 

@@ -8,7 +8,7 @@ from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.job import Job
 from sluicegate.dbt.reporter import versioned_name
 from sluicegate.dbt.reuse.inputs import Unproven
-from sluicegate.dbt.reuse.prover import Prover, proving
+from sluicegate.dbt.reuse.prover import HAS_PASSED, Prover, proving
 from sluicegate.engines.base.session import Session
 
 
@@ -41,7 +41,7 @@ def _verdict(prover: Prover, job: Job, parent: str) -> tuple[str, str]:
                 why = prover.prove(job).why
             else:
                 prover.prove_test(job.session, node)
-                why = "it has passed on these rows"
+                why = HAS_PASSED
     except Unproven as reason:
         return "build" if node.is_built else "run", str(reason)
     if parent and not prover.may_lag(job):

@@ -24,6 +24,9 @@ from sluicegate.quality.thresholds import COUNT, Thresholds
 from sluicegate.sql.analysis.footprint import Footprint
 from sluicegate.sql.statements import is_read_only
 
+HAS_PASSED = "it has passed on these rows"
+"""Why a test is reused."""
+
 _PARENT = "sluice_parent"
 
 

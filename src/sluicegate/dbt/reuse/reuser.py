@@ -10,7 +10,7 @@ from sluicegate.dbt.job import Job
 from sluicegate.dbt.progress import Progress, run_tests
 from sluicegate.dbt.reporter import outcome_of
 from sluicegate.dbt.reuse.inputs import Unproven
-from sluicegate.dbt.reuse.prover import Prover, proving
+from sluicegate.dbt.reuse.prover import HAS_PASSED, Prover, proving
 from sluicegate.dbt.reuse.recorder import Recorder
 from sluicegate.dbt.reuse.turn import Turn
 from sluicegate.engines.base.session import Session
@@ -89,7 +89,8 @@ class Reuser:
             if proof.is_renewed:
                 self.recorder.renew(job, proof.receipt)
             details = {"relation": str(job.target), "sql": job.sql, "message": _REUSED}
-            return outcome_of(node, "success", saved=proof.receipt.seconds, **details)
+            saved = proof.receipt.seconds
+            return outcome_of(node, "success", saved=saved, why_reused=proof.why, **details)
         return None
 
     def _reused_test(self, session: Session, test: Node) -> Outcome | None:
@@ -103,6 +104,7 @@ class Reuser:
                 sql=sql,
                 findings=Findings(failures=0, plan=_REUSED),
                 saved=receipt.seconds,
+                why_reused=HAS_PASSED,
             )
         return None
 

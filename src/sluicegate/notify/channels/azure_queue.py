@@ -3,8 +3,8 @@
 import base64
 import html
 import re
-from collections.abc import Iterable
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 from sluicegate.core.errors import MissingExtra, SluiceError
 from sluicegate.notify.channel import Channel
@@ -22,9 +22,10 @@ class AzureQueue(Channel, kw_only=True):
         "text"
     )
 
-    def secrets(self) -> Iterable[str | None]:
-        keys = re.findall(r"(?:AccountKey|Signature)=([^;]+)", self.connection_string)
-        return [*super().secrets(), *keys]
+    @classmethod
+    def secrets_in(cls, settings: Mapping[str, Any]) -> Iterable[Any]:
+        keys = re.findall(r"(?:AccountKey|Signature)=([^;]+)", settings["connection_string"])
+        return [*super().secrets_in(settings), *keys]
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         try:

@@ -10,9 +10,10 @@ import msgspec
 from sluicegate.core.errors import SluiceError
 from sluicegate.core.outcomes import now
 from sluicegate.notify.channel import Channel
-from sluicegate.notify.mail import compose
+from sluicegate.notify.mail import check_addresses, compose
 from sluicegate.notify.message import Message
 from sluicegate.workspace.declarations import about
+from sluicegate.workspace.documents import Map
 from sluicegate.workspace.folder import Workspace
 
 
@@ -24,6 +25,10 @@ class Outbox(Channel, kw_only=True):
         name="from", default="sluice@example.com"
     )
     to: Annotated[list[str] | str, about("Who gets a message that names nobody.")] = []
+
+    @classmethod
+    def check(cls, written: Map, *, addressed: bool) -> None:
+        check_addresses(written)
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         mail = compose(message, self.sender, [self.to] if isinstance(self.to, str) else self.to)

@@ -17,6 +17,8 @@ _SEVERITIES = {"info": "info", "warn": "warning", "error": "error"}
 
 
 class PagerDuty(Channel, kw_only=True):
+    is_pager = True
+
     routing_key: Annotated[str, about("The key of an Events API v2 integration.", "secret")]
     url: Annotated[str, about("In the EU: https://events.eu.pagerduty.com/v2/enqueue.")] = (
         "https://events.pagerduty.com/v2/enqueue"

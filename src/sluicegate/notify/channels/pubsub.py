@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from sluicegate.core.errors import MissingExtra, SluiceError
@@ -30,8 +30,10 @@ class PubSub(Channel, kw_only=True):
         if not re.fullmatch(r"projects/[^/]+/topics/[^/]+", self.topic):
             raise ValueError("`topic` must read projects/PROJECT/topics/TOPIC")
 
-    def secrets(self) -> Iterable[str | None]:
-        return [self.credentials] if "{" in (self.credentials or "") else []
+    @classmethod
+    def secrets_in(cls, settings: Mapping[str, Any]) -> Iterable[Any]:
+        credentials = settings.get("credentials") or ""
+        return [credentials] if "{" in credentials else []
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         try:

@@ -13,12 +13,11 @@ from sluicegate.core.errors import SluiceError, UsageError
 from sluicegate.core.http import check_response, check_url, reaching
 from sluicegate.core.retries import TryAgain
 from sluicegate.notify.channel import Channel
-from sluicegate.notify.mail import addresses, compose
+from sluicegate.notify.mail import check_addresses, compose
 from sluicegate.notify.message import Message
 from sluicegate.workspace.declarations import about
 from sluicegate.workspace.documents import Map
 from sluicegate.workspace.folder import Workspace
-from sluicegate.workspace.interpolation import has_template
 
 TIMEOUT = 30
 _PORTS = {"starttls": 587, "ssl": 465, "none": 25}
@@ -64,13 +63,7 @@ class Smtp(Channel, kw_only=True):
                 "Give it a `to`.",
                 written.place(),
             )
-        for key in ("from", "to"):
-            entries = written.get(key, [])
-            try:
-                if not has_template(entries):
-                    addresses([entries] if isinstance(entries, str) else entries)
-            except UsageError as error:
-                raise error.at(written.place(key)) from None
+        check_addresses(written)
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         mail = compose(message, self.sender, [self.to] if isinstance(self.to, str) else self.to)

@@ -1,8 +1,8 @@
 """Posts JSON to any URL, signed so that the receiver can tell who sent it."""
 
 import hmac
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
 from sluicegate.core.http import check_url, host_of, post_json
 from sluicegate.notify.channel import Channel
@@ -21,10 +21,12 @@ class Webhook(Channel, kw_only=True):
     def __post_init__(self) -> None:
         check_url(self.url)
 
-    def secrets(self) -> Iterable[str | None]:
+    @classmethod
+    def secrets_in(cls, settings: Mapping[str, Any]) -> Iterable[Any]:
         words = ("auth", "token", "key", "secret")
-        private = [v for name, v in self.headers.items() if any(w in name.lower() for w in words)]
-        return [*super().secrets(), *private]
+        headers = given if isinstance(given := settings.get("headers"), dict) else {}
+        private = [v for name, v in headers.items() if any(w in name.lower() for w in words)]
+        return [*super().secrets_in(settings), *private]
 
     def deliver(self, message: Message, workspace: Workspace) -> str:
         body, headers = message.as_json(MAX_BYTES), dict(self.headers)

@@ -17,7 +17,8 @@ from sluicegate.core.outcomes import now
 from sluicegate.history.steps import StepKey
 from sluicegate.pipelines.runtime.planner import RunPlan
 from sluicegate.pipelines.runtime.results import StepResult
-from sluicegate.pipelines.runtime.run_resources import RunResources, within
+from sluicegate.pipelines.runtime.run_log import within
+from sluicegate.pipelines.runtime.run_resources import RunResources
 from sluicegate.pipelines.runtime.timeouts import time_limit
 from sluicegate.pipelines.spec.declaration import MAX_ELEMENTS, Controls, Retry
 from sluicegate.pipelines.spec.definition import Step

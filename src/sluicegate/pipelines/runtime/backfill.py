@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import msgspec
+from msgspec.structs import replace
 
 from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import SluiceError, UsageError
@@ -13,7 +13,7 @@ from sluicegate.core.events import Emit, Note
 from sluicegate.history.runs import Run, find_runs
 from sluicegate.history.steps import backfill_runs, claiming, forget_backfill, save_backfill_run
 from sluicegate.history.store import History
-from sluicegate.pipelines.runtime.alerts import alert, channels_of
+from sluicegate.pipelines.runtime.alerts import alert_of, channels_of, tell
 from sluicegate.pipelines.runtime.launcher import launch
 from sluicegate.pipelines.runtime.planner import RunPlan, Variables, plan_resume, plan_run
 from sluicegate.pipelines.runtime.run_resources import DeferredMessage
@@ -53,21 +53,34 @@ class Backfill:
         ):
             if not is_free:
                 raise UsageError("this backfill is already running. Wait for it, or stop it.")
-            if again:
-                forget_backfill(history, self._key)
             ran: list[Run] = []
-            for plan in self._unfinished(dates, history):
-                emit(Note(f"{plan.date} ({dates.index(plan.date) + 1} of {len(dates)})"))
-                ran.append(launch(plan, emit, cancellation, turns=self.turns, unsent=unsent))
-                if ran[-1].status != "success":
-                    break
+            had_begun = bool(backfill_runs(history, self._key))
+            try:
+                if again:
+                    forget_backfill(history, self._key)
+                for plan in self._unfinished(dates, history):
+                    emit(Note(f"{plan.date} ({dates.index(plan.date) + 1} of {len(dates)})"))
+                    ran.append(launch(plan, emit, cancellation, turns=self.turns, unsent=unsent))
+                    if ran[-1].status != "success":
+                        break
+            except SluiceError as error:  # What earlier dates held back must still go out.
+                self._send(unsent, [], f"{self._subject} failed.\n{error}", False, emit)
+                raise
         summary = self._summary(dates, ran)
         succeeded = all(run.status == "success" for run in ran)
-        told = [] if succeeded else channels_of(opening)
-        about = {"pipeline": self.name, "status": "failed"}
-        alert(self.workspace, self.target.name, told, summary, emit, about)
-        delivered = self._send_instead(unsent, told, summary, succeeded, emit)
+        on_failure = channels_of(opening)
+        delivered = self._send(unsent, [] if succeeded else on_failure, summary, succeeded, emit)
+        if succeeded and ran and had_begun:
+            self._resolve_alert(on_failure, summary, emit)
         return succeeded and delivered, summary
+
+    @property
+    def _subject(self) -> str:
+        return f"Backfill of {self.name} from {self.first} to {self.last}"
+
+    @property
+    def _alert_key(self) -> str:
+        return f"sluice/backfill/{self._key}"
 
     @property
     def _key(self) -> str:
@@ -104,7 +117,7 @@ class Backfill:
                 yield plan_resume(self.workspace, records[0], self.target, history, self.variables)
 
     def _summary(self, dates: list[datetime.date], ran: list[Run]) -> str:
-        subject = f"Backfill of {self.name} from {self.first} to {self.last}"
+        subject = self._subject
         if not ran:
             return f"{subject} was already complete. To run it all anew, add --again."
         if ran[-1].status == "success":
@@ -112,45 +125,51 @@ class Backfill:
             earlier = f", after {before:,} that had succeeded before" if before else ""
             return f"{subject} succeeded.\nDates run: {len(ran):,}{earlier}."
         stopped_at = datetime.date.fromisoformat(ran[-1].details["date"])
+        verdict = "was cancelled" if ran[-1].status == "cancelled" else "failed"
         return (
-            f"{subject} failed at {stopped_at}.\n"
+            f"{subject} {verdict} at {stopped_at}.\n"
             f"{dates.index(stopped_at):,} of {len(dates):,} dates have succeeded. "
             f"The same command goes on from {stopped_at}.\n\n{ran[-1].details['summary']}"
         )
 
-    def _send_instead(
+    def _send(
         self,
         unsent: list[DeferredMessage],
-        told: list[str],
+        alerted: list[str],
         summary: str,
         succeeded: bool,
         emit: Emit,
     ) -> bool:
-        """Send the summary, once, to each recipient of the messages that were held back."""
-        audiences = {
-            (target, channel, *map(tuple, (m.to, m.cc, m.bcc))): DeferredMessage(target, channel, m)
-            for target, channel, m in unsent
-            if channel not in told or m.to
-        }
-        delivered = True
-        for target, channel, message in audiences.values():
-            from sluicegate.notify.delivery import send
-
-            theirs = (m for *where, m in unsent if where == [target, channel])
-            replacement = msgspec.structs.replace(
-                message,
-                title=summary.partition("\n")[0].rstrip("."),
-                text=summary,
+        """Send the summary once to `alerted`, and to each recipient of a message held back."""
+        about = {"pipeline": self.name, "status": "failed", "target": self.target.name}
+        alert = alert_of(self.workspace.mask(summary), about)
+        alert = replace(alert, alerts={self._alert_key: alert})
+        alerts = [DeferredMessage(self.target.name, channel, alert) for channel in alerted]
+        audiences: dict[tuple[object, ...], DeferredMessage] = {}
+        for target, channel, message in [*alerts, *unsent]:
+            audience = (target, channel, *map(tuple, (message.to, message.cc, message.bcc)))
+            first = audiences[audience].message if audience in audiences else None
+            merged = replace(
+                first or message,
+                title=alert.title,
+                text=alert.text,
                 html=None,
-                data={},
+                data=about if message is alert else first.data if first else {},
                 attachments=(),
                 owners=(),
-                alerts={key: alert for each in theirs for key, alert in each.alerts.items()},
+                # A pager must still hear of each incident that opened or ended.
+                alerts={**(first.alerts if first else {}), **message.alerts},
                 severity="info" if succeeded else "error",
             )
-            try:
-                emit(Note(f"Told {channel}: {send(self.workspace, target, channel, replacement)}"))
-            except SluiceError as error:
-                emit(Note(f"The summary for {channel} was not delivered: {error}", "warn"))
-                delivered = False
-        return delivered
+            audiences[audience] = DeferredMessage(target, channel, merged)
+        delivered = [tell(self.workspace, *each, emit) for each in audiences.values()]
+        return all(delivered)
+
+    def _resolve_alert(self, channels: list[str], summary: str, emit: Emit) -> None:
+        """Close the alert that an earlier failure of this backfill opened in a pager."""
+        from sluicegate.notify.delivery import channel_kind
+
+        ended = replace(alert_of(summary, {}), alerts={self._alert_key: None})
+        for channel in dict.fromkeys(channels):
+            if (kind := channel_kind(self.workspace, self.target.name, channel)) and kind.is_pager:
+                tell(self.workspace, self.target.name, channel, ended, emit)

@@ -12,10 +12,11 @@ import yaml
 from sluicegate.core.errors import Place, UsageError, did_you_mean
 from sluicegate.core.outcomes import now
 from sluicegate.engines.base.engine import Engine, engine_for
-from sluicegate.history.runs import Run, find_runs
+from sluicegate.history.runs import Run, find_runs, stamp
 from sluicegate.history.steps import StepKey, steps_of_run
 from sluicegate.history.store import History
 from sluicegate.pipelines.runtime.results import StepResult, restored
+from sluicegate.pipelines.runtime.run_state import as_it_stands, seconds_worked
 from sluicegate.pipelines.spec.definition import Pipeline, read_pipeline
 from sluicegate.pipelines.spec.validation import Faults, find_faults
 from sluicegate.pipelines.templates.scope import Scope
@@ -53,8 +54,7 @@ class RunPlan:
 
     @property
     def url(self) -> str | None:
-        base = self.workspace.environ.get("SLUICE_PUBLIC_URL")
-        return f"{base.rstrip('/')}/runs/{self.record.id}" if base else None
+        return url_of(self.workspace, self.record)
 
     def scope(self, engine: Engine) -> Scope:
         """What every template of the run can read."""
@@ -98,11 +98,18 @@ def plan_draft(workspace: Workspace, pipeline: Pipeline, target: Target) -> RunP
 def _fresh(
     workspace: Workspace, pipeline: Pipeline, target: Target, date: datetime.date | None
 ) -> RunPlan:
-    day = date or pipeline.date_at(now())
-    details = {"date": str(day), "trigger": "manual", "vars": "", "commits": {}}
-    return RunPlan(
-        workspace, pipeline, target, Run(kind="pipeline", name=pipeline.name, details=details)
-    )
+    record = new_record(pipeline.name, date or pipeline.date_at(now()))
+    return RunPlan(workspace, pipeline, target, record)
+
+
+def new_record(name: str, date: datetime.date, trigger: Trigger = "manual") -> Run:
+    details = {"date": str(date), "trigger": trigger, "vars": "", "commits": {}}
+    return Run(kind="pipeline", name=name, details=details)
+
+
+def url_of(workspace: Workspace, record: Run) -> str | None:
+    base = workspace.environ.get("SLUICE_PUBLIC_URL")
+    return f"{base.rstrip('/')}/runs/{record.id}" if base else None
 
 
 def plan_resume(
@@ -127,8 +134,12 @@ def plan_resume(
     outdated = {step_id for step_id in pipeline.steps if pipeline.ancestors(step_id) & unfinished}
     settled = {s: results[s, ""] for s in pipeline.steps.keys() - unfinished - outdated}
     earlier = {key: result for key, result in results.items() if key[0] in unfinished - outdated}
-    resumes = record.details.get("resumes", 0) + 1
-    details = {k: v for k, v in record.details.items() if k != "summary"} | {"resumes": resumes}
+    details = {k: v for k, v in record.details.items() if k != "summary"} | {
+        "resumes": record.details.get("resumes", 0) + 1,
+        "resumed_at": stamp(now()),
+        "earlier_seconds": seconds_worked(as_it_stands(record, history, workspace)),
+        "kept": sorted(settled),
+    }
     record = msgspec.structs.replace(record, status="running", finished_at=None, details=details)
     plan = RunPlan(workspace, pipeline, target, record, settled=settled, earlier=earlier)
     return _checked(plan, {**given, **variables})

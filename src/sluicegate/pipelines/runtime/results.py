@@ -17,12 +17,13 @@ from sluicegate.pipelines.spec.declaration import Wiring
 from sluicegate.pipelines.templates.values import missing
 from sluicegate.workspace.masker import Masker
 
-StepStatus = Literal["success", "failed", "skipped"]
+StepStatus = Literal["success", "failed", "skipped", "cancelled"]
 
 _AS_OUTCOME: Mapping[StepStatus, Status] = {
     "success": "success",
     "failed": "error",
     "skipped": "skipped",
+    "cancelled": "cancelled",
 }
 _TYPE = "$type"
 _TYPES: Mapping[str, type] = {

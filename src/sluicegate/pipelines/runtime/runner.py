@@ -18,10 +18,11 @@ from sluicegate.history.steps import (
     save_step,
     steps_of_run,
 )
-from sluicegate.pipelines.runtime.alerts import alert, call_heartbeat, channels_of
+from sluicegate.pipelines.runtime.alerts import call_heartbeat, channels_of
 from sluicegate.pipelines.runtime.attempts import StepRun
 from sluicegate.pipelines.runtime.planner import RunPlan, plan_resume, plan_run
 from sluicegate.pipelines.runtime.results import StepResult, stored
+from sluicegate.pipelines.runtime.run_log import log_of, logging_to
 from sluicegate.pipelines.runtime.run_resources import RunResources
 from sluicegate.pipelines.runtime.summary import failure_reason, summarize
 from sluicegate.pipelines.runtime.timeouts import time_limit
@@ -51,12 +52,14 @@ class PipelineRun:
         self.backfill = shared.unsent is not None
         self.checkouts = shared.checkouts
         self.cancellation = Cancellation()
+        self._stop = Cancellation()
+        """The caller's. Unlike `cancellation`, the run's own timeout does not fire it."""
         self.results = dict(plan.settled)
         self._callers: list[PipelineRun] = [*parent._callers, parent] if parent else []
 
     def execute(self, cancellation: Cancellation) -> None:
-        """Run the steps, then save the record and send alerts, however they ended."""
-        record = self.plan.record
+        """Run the steps, and note in the record how they ended. `conclude` saves it."""
+        record, self._stop = self.plan.record, cancellation
         try:
             with (
                 cancellation.interrupting(
@@ -76,11 +79,15 @@ class PipelineRun:
         )
         record.finished_at = self.shared.clock()
         record.details["summary"] = summarize(self.plan, self.results, reason)
+
+    def conclude(self, emit: Emit) -> None:
+        """Save the record, and hand its alerts to the courier, which reports to `emit`."""
+        record = self.plan.record
         try:
             save_run(self.shared.history, record)
         finally:
             if not self.backfill and not self.plan.only:
-                self._notify()
+                self._notify(emit)
         if record.status == "success" and not self.plan.only:
             forget_older_successes(self.shared.history, self.pipeline, self.id)
 
@@ -94,6 +101,9 @@ class PipelineRun:
         waits_for: Mapping[str, Collection[str]] = plan.pipeline.waits_for
         if plan.only:
             waits_for = {plan.only: ()}
+        if "resumes" in plan.record.details:
+            kept = ", ".join(plan.record.details["kept"]) or "no step"
+            self.emit(Note(f"Resumed, keeping the results of {kept}."))
         self.emit(Planned(len(waits_for.keys() - plan.settled.keys())))
         run_graph(waits_for, self._run_step, SIDE_BY_SIDE)
 
@@ -109,6 +119,8 @@ class PipelineRun:
         elif self.plan.only or step.is_due(awaited):
             started = Started(f"step.{self.pipeline}.{step_id}", step_id, "step", step=step_id)
             result = StepRun(self, step).result(lambda: self.emit(started))
+            if result.cut_short and self._stop.reason:
+                result.status, result.message, result.place = "cancelled", self._stop.reason, None
         else:
             result = StepResult(status="skipped")
         self.results[step_id] = result
@@ -132,17 +144,18 @@ class PipelineRun:
         results = self.results.copy()
         return summarize(self.plan, results, failure_reason(self.plan, results, None))
 
-    def _notify(self) -> None:
-        plan = self.plan
+    def _notify(self, emit: Emit) -> None:
+        plan, courier = self.plan, self.shared.courier
         if plan.record.status == "success":
-            call_heartbeat(plan, self.shared.warehouses[plan.target].engine, self.emit)
+            if heartbeat := plan.pipeline.heartbeat:
+                courier.start(lambda: call_heartbeat(plan, heartbeat, emit))
             return
         # A failure that reaches a calling pipeline is told there, so that a channel hears once.
         theirs = {name for caller in self._callers for name in channels_of(caller.plan)}
         channels = [name for name in channels_of(plan) if name not in theirs]
         summary = plan.record.details["summary"]
         about = {"pipeline": self.pipeline, "run_id": self.id, "status": plan.record.status}
-        alert(plan.workspace, plan.target.name, channels, summary, self.emit, about, self.url)
+        courier.alert(plan.workspace, plan.target.name, channels, summary, emit, about, self.url)
 
     def dbt_project(self, step: StepContext) -> DbtProject:
         pipeline, workspace = self.plan.pipeline, self.plan.workspace
@@ -158,8 +171,12 @@ class PipelineRun:
         plan = self._plan_child(step, name, variables)
         plan.record.details["commits"] = self.checkouts.commits
         step.keep({"run_id": plan.record.id})
-        child = PipelineRun(plan, self.shared, step.folder, step.emit, self)
-        child.execute(step.cancellation)
+        root = [*self._callers, self][0]
+        log = log_of(step.workspace, plan.record, root.plan.record)
+        with logging_to(log, step.workspace, step.emit) as emit:
+            child = PipelineRun(plan, self.shared, step.folder, emit, self)
+            child.execute(step.cancellation)
+        child.conclude(root.emit)  # Only that log outlasts the deliveries.
         outputs = {"steps": {name: result.readable() for name, result in child.results.items()}}
         if plan.record.status != "success":
             raise StepFailed(plan.record.details["summary"], outputs)

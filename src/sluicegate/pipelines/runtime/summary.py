@@ -10,6 +10,7 @@ Results = Mapping[str, StepResult]
 
 LISTED_STEPS = 30
 """A longer pipeline lists only the steps that failed or warned."""
+_WORDS = {"success": "ok", "failed": "FAILED"}
 
 
 def failure_reason(plan: RunPlan, results: Results, stopped: str | None) -> str | None:
@@ -78,14 +79,16 @@ def _table(ended: Results) -> str:
     if len(ended) > LISTED_STEPS:
         statuses = [result.status for result in ended.values()]
         counts = [statuses.count(status) for status in ("success", "failed", "skipped")]
-        return "Steps: {:,} succeeded, {:,} failed, {:,} skipped.".format(*counts)
+        cancelled = f", {count:,} cancelled" if (count := statuses.count("cancelled")) else ""
+        return "Steps: {:,} succeeded, {:,} failed, {:,} skipped{}.".format(*counts, cancelled)
     width = max(map(len, ended), default=0)
+    word_width = max([len("skipped"), *(len(result.status) for result in ended.values())])
     lines = ["Steps:"] if ended else []
     for step_id, result in ended.items():
-        word = {"success": "ok", "failed": "FAILED", "skipped": "skipped"}[result.status]
+        word = _WORDS.get(result.status, result.status)
         took = "" if result.status == "skipped" else format_seconds(result.seconds)
-        said = "" if result.status == "failed" else result.message.partition("\n")[0]
-        lines.append(f"  {word:<7}  {step_id:<{width}}  {took:>6}  {said}".rstrip())
+        said = "" if result.status in ("failed", "cancelled") else result.message.partition("\n")[0]
+        lines.append(f"  {word:<{word_width}}  {step_id:<{width}}  {took:>6}  {said}".rstrip())
     return "\n".join(lines)
 
 
@@ -96,7 +99,8 @@ def _way_on(plan: RunPlan, ended: Results) -> str:
     done = (plan.pipeline.steps[id] for id, result in ended.items() if result.status == "success")
     again = "\nThat keeps what was loaded. If those rows were at fault, start a new run."
     has_loaded = any(step.kind == "load" for step in done)
-    return f"Once the cause is fixed, go on with: {command}{again * has_loaded}"
+    go_on = "Go on" if plan.record.status == "cancelled" else "Once the cause is fixed, go on"
+    return f"{go_on} with: {command}{again * has_loaded}"
 
 
 def _listed(names: list[str]) -> str:

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from sluicegate.core.cancellation import Cancellation
+from sluicegate.core.errors import Cancelled
+from sluicegate.core.events import Emit, Note, ignore
+from sluicegate.pipelines.runtime.child_processes import ChildProcesses, stop
 from sluicegate.workspace.declarations import Duration
 
 T = TypeVar("T")
@@ -28,13 +31,14 @@ def time_limit(limit: Duration | None, cancellation: Cancellation, what: str) ->
         timer.cancel()
 
 
-def until_cancelled(work: Callable[[], T], cancellation: Cancellation) -> T:
-    """Run code that knows nothing of cancellation, and leave it behind if that comes first."""
+def until_cancelled(work: Callable[[], T], cancellation: Cancellation, emit: Emit = ignore) -> T:
+    """Run code that knows nothing of cancellation. If that comes, stop it and its programs."""
     result: Future[T] = Future()
-    over = threading.Event()
+    over, children = threading.Event(), ChildProcesses()
 
     def serve() -> None:
         try:
+            children.adopt_from_this_thread()
             result.set_result(work())
         except BaseException as error:
             result.set_exception(error)
@@ -44,10 +48,17 @@ def until_cancelled(work: Callable[[], T], cancellation: Cancellation) -> T:
     with cancellation.interrupting(over.set):
         thread.start()
         over.wait()
-    if not result.done():
-        # It gets the exception as soon as it runs Python again, so it does no more of its work.
-        ident = ctypes.c_ulong(thread.ident or 0)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
-        thread.join(0.5)
-        cancellation.check()
-    return result.result()
+    if result.done():
+        return result.result()
+    running = children.running()
+    # It gets the exception as soon as it runs Python again, so it does no more of its work.
+    ident = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+    stop(running)
+    thread.join(0.5)
+    if running:
+        emit(Note(f"Stopped {len(running)} program{'s' * (len(running) > 1)} that it had started."))
+    if thread.is_alive():
+        left = "It is waiting in a call that cannot be interrupted, and ends when that returns."
+        emit(Note(f"{left} Threads that it started may go on.", "warn"))
+    raise Cancelled(str(cancellation.reason))

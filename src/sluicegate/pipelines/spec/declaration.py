@@ -27,7 +27,7 @@ _NICKNAMES = {
 
 
 class Schedule(Declared, kw_only=True):
-    """When `sluice scheduler` runs the pipeline."""
+    """When `sluice ui` or `sluice scheduler` runs the pipeline."""
 
     cron: Annotated[
         str,
@@ -117,7 +117,9 @@ class Outline(Declared, kw_only=True):
     """A pipeline: steps, and the links between them."""
 
     description: Annotated[str, about("What the pipeline is for.", "prose")] = ""
-    schedule: Annotated[Schedule | None, about("When `sluice scheduler` runs it.")] = None
+    schedule: Annotated[
+        Schedule | None, about("When `sluice ui` or `sluice scheduler` runs it.")
+    ] = None
     vars: Annotated[dict[str, Any], about("Variables, read as `vars.NAME`.")] = {}
     defaults: Annotated[
         dict[str, dict[str, Any]], about("By kind of step, keys that all such steps are given.")

@@ -247,7 +247,7 @@ def _upload(folder: Path, url: str, step: StepContext) -> None:
 
 def _has_nodes_left(nodes: list[dict[str, Any]]) -> bool:
     """Whether a node remains for `retry`, which does nothing if only a hook failed."""
-    left = [node for node in nodes if node["status"] in ("fail", "error", "skipped")]
+    left = [node for node in nodes if node["status"] in ("fail", "error", "skipped", "cancelled")]
     return any(node["kind"] != "operation" for node in left)
 
 

@@ -78,7 +78,7 @@ class Http(Action, kw_only=True):
 
         has_body = self.json is not None
         with reaching(self.url):
-            url = httpx.URL(self.url)
+            url = httpx.URL(self.url.strip())
             headers = httpx.Headers({"Content-Type": "application/json"} if has_body else {})
             headers.update(self.headers)
             if self.auth:

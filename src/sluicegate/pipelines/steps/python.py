@@ -69,7 +69,7 @@ class Python(Action, kw_only=True):
         with step.session() as session:
             retention = Retention.of(step.workspace.settings, step.run.id)
             warehouse = PythonWarehouse(step.warehouses[step.target], session, retention)
-            return {"value": until_cancelled(call, step.cancellation)}
+            return {"value": until_cancelled(call, step.cancellation, step.emit)}
 
 
 def _source(call: str, workspace: Workspace, place: Place) -> tuple[str, str, str]:

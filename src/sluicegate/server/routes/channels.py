@@ -2,22 +2,33 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from sluicegate.core.errors import Place, UsageError, did_you_mean
 from sluicegate.core.names import Name
-from sluicegate.notify.delivery import channel_names, channel_types, send_test
+from sluicegate.notify.channel import Channel
+from sluicegate.notify.delivery import (
+    channel_kind,
+    channel_names,
+    channel_types,
+    check_settings,
+    send_test,
+)
+from sluicegate.pipelines.runtime.timeouts import time_limit, until_cancelled
 from sluicegate.pipelines.spec.json_schema import declared_schema
 from sluicegate.pipelines.templates.sandbox import is_template
+from sluicegate.pipelines.templates.values import as_json
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.editing.files import YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
 from sluicegate.server.mentions import senders
 from sluicegate.server.refusals import Conflict, NotFound
 from sluicegate.server.site import RequestContext
-from sluicegate.workspace.declarations import convert
+from sluicegate.workspace.declarations import Duration
+from sluicegate.workspace.documents import parse_yaml
 from sluicegate.workspace.folder import Workspace
 from sluicegate.workspace.settings import FILE
 
@@ -27,6 +38,7 @@ Values = dict[str, Any]
 
 _ANY_SECRET = "https://example.com"
 """Stands for a secret while the other settings are checked. A webhook's must be a URL."""
+TEST_LIMIT = Duration.parse("15s")
 
 
 class _Channels:
@@ -59,10 +71,14 @@ def _passwords(name: str, settings: Any) -> set[str]:
         hint = did_you_mean(type_name, kinds)
         raise UsageError(f"there is no type of channel '{type_name}'.{hint}")
     fields = declared_schema(kinds[type_name])["properties"]
-    hidden = (key for key, field in fields.items() if field.get("x-holds") == "secret")
-    picked = {key: _ANY_SECRET for key in hidden if is_template(settings.get(key))}
-    secrets = convert(settings | picked, kinds[type_name], Place(name)).secrets()
-    return {each for each in secrets if each and not is_template(each)} - {_ANY_SECRET}
+    hidden = [key for key, field in fields.items() if field.get("x-holds") == "secret"]
+    picked = settings | {key: _ANY_SECRET for key in hidden if is_template(settings.get(key))}
+    try:
+        check_settings(parse_yaml(as_json(picked), name), addressed=True)
+    except UsageError as error:
+        raise UsageError(error.message, Place(name)) from None
+    secrets = kinds[type_name].secrets_in(picked)
+    return {str(each) for each in secrets if each and not is_template(each)} - {_ANY_SECRET}
 
 
 def _refuse(passwords: set[str]) -> None:
@@ -76,6 +92,8 @@ class ChannelLine(msgspec.Struct):
     """With its `type`. Null if only the target has it, or the form cannot hold it."""
     is_overridden: bool
     """Whether the target changes it."""
+    carries_mail: bool
+    """Whether a test can name its recipient."""
 
 
 class ChannelList(msgspec.Struct):
@@ -89,7 +107,12 @@ def list_channels(context: RequestContext) -> ChannelList:
     channels, overrides = _Channels(workspace), workspace.settings.targets.get(target)
     shown = channels.hidden.shown
     lines = [
-        ChannelLine(name, shown.get(name), bool(overrides and name in overrides.channels))
+        ChannelLine(
+            name,
+            shown.get(name),
+            is_overridden=bool(overrides and name in overrides.channels),
+            carries_mail=(channel_kind(workspace, target, name) or Channel).carries_mail,
+        )
         for name in channel_names(workspace, target)
     ]
     return ChannelList(channels.file.revision, lines)
@@ -149,6 +172,6 @@ class Trial:
 
 @routes("POST /api/channels/{name}/test")
 def try_channel(context: RequestContext, name: str, trial: Trial) -> Done:
-    return Done(
-        send_test(context.workspace, context.target.name, name, trial.to, context.cancellation)
-    )
+    send = partial(send_test, context.workspace, context.target.name, name, trial.to)
+    with time_limit(TEST_LIMIT, context.cancellation, f"waiting for an answer from '{name}'"):
+        return Done(until_cancelled(send, context.cancellation))

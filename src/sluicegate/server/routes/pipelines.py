@@ -1,5 +1,6 @@
 """Pipeline files."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,8 @@ from sluicegate.core.errors import UsageError
 from sluicegate.core.names import Name
 from sluicegate.core.outcomes import now
 from sluicegate.pipelines.runtime.planner import plan_draft
+from sluicegate.pipelines.schedules import doubts_about, is_scheduler_running, read_scheduling
+from sluicegate.pipelines.spec.declaration import Schedule
 from sluicegate.pipelines.spec.definition import pipeline_files
 from sluicegate.pipelines.transforms.compiler import Compiler
 from sluicegate.pipelines.transforms.samples import operations_of
@@ -35,6 +38,9 @@ class PipelineLine(msgspec.Struct, kw_only=True):
     cron: Name | None = None
     timezone: Name | None = None
     next_run: datetime | None = None
+    is_watched: bool = False
+    """Whether a scheduler is running here, to start it at that time."""
+    doubts: list[str] = []
     fault: str | None = None
 
 
@@ -47,16 +53,23 @@ def _line(context: RequestContext, name: str) -> PipelineLine:
     recent = list_runs(context, limit=_RECENT_RUNS, kind="pipeline", name=name)
     line = PipelineLine(name=name, recent=recent)
     try:
+        if scheduling := read_scheduling(context.workspace, name):
+            _add_schedule(context, line, scheduling.schedule)
         file = PipelineFile.read(context.workspace, name)
         outline = file.parse(file.shown).outline
     except UsageError as error:
         line.fault = str(error)
         return line
     line.description, line.steps = outline.description, len(outline.steps)
-    if schedule := outline.schedule:
-        line.cron, line.timezone = schedule.cron, schedule.timezone
-        line.next_run = next(schedule.times_after(now()))
     return line
+
+
+def _add_schedule(context: RequestContext, line: PipelineLine, schedule: Schedule) -> None:
+    line.cron, line.timezone = schedule.cron, schedule.timezone
+    line.next_run = next(schedule.times_after(now()))
+    line.is_watched = is_scheduler_running(context.workspace)
+    doubts = doubts_about(schedule, context.workspace, context.site.target_name)
+    line.doubts = [doubt.message for doubt in doubts]
 
 
 class Saved(msgspec.Struct):
@@ -136,7 +149,13 @@ class Draft:
 
 @routes("POST /api/pipelines/{name}/check")
 def check_pipeline(context: RequestContext, name: str, draft: Draft) -> list[Fault]:
-    return PipelineFile.read(context.workspace, name).faults(draft.values, context.target)
+    file = PipelineFile.read(context.workspace, name)
+    faults = file.faults(draft.values, context.target)
+    with suppress(UsageError):  # It is among the faults.
+        if draft.values.get("schedule") and (schedule := file.parse(draft.values).outline.schedule):
+            doubts = doubts_about(schedule, context.workspace, context.site.target_name)
+            faults += [Fault(["schedule", key], message) for key, message in doubts]
+    return faults
 
 
 @dataclass

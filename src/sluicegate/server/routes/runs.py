@@ -7,17 +7,16 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import Query
 
-from sluicegate.core.events import Event
 from sluicegate.core.names import Name
-from sluicegate.core.outcomes import Outcome
-from sluicegate.history.runs import RunStatus, outcomes_of_run
-from sluicegate.pipelines.runtime.launcher import find_resumable, root_of
+from sluicegate.history.runs import RunStatus
+from sluicegate.pipelines.runtime.launcher import find_resumable
 from sluicegate.pipelines.runtime.planner import RunPlan, plan_resume, plan_run, plan_single_step
-from sluicegate.pipelines.runtime.run_resources import events_of
+from sluicegate.pipelines.runtime.run_state import root_of
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.drafts import PipelineFile
-from sluicegate.server.past_runs import RunLine, line_of, list_runs, open_run
+from sluicegate.server.past_runs import RunLine, list_runs, open_run
 from sluicegate.server.refusals import Conflict
+from sluicegate.server.run_progress import Progress, progress_of
 from sluicegate.server.site import RequestContext
 
 routes = Routes()
@@ -35,29 +34,11 @@ def list_past_runs(
     return list_runs(context, limit=limit, before=before, name=name, kind=kind, status=status)
 
 
-class Progress(msgspec.Struct, kw_only=True):
-    run: RunLine
-    parent_id: Name | None
-    summary: str
-    outcomes: list[Outcome]
-    """Of each step or node that has ended."""
-    events: list[Event]
-    """The log, from the event numbered `after`."""
-
-
 @routes("GET /api/runs/{id}")
 def read_run(context: RequestContext, id: str, after: Annotated[int, Query(ge=0)] = 0) -> Progress:
     """Ask again, with `after` raised by the events given, for as long as it is running."""
     run, history = open_run(context, id)
-    has_log = run.kind == "pipeline" and not run.parent_id
-    latest = {outcome.id: outcome for outcome in outcomes_of_run(history, id)}
-    return Progress(
-        run=line_of(run, history.target),
-        parent_id=run.parent_id,
-        summary=run.details.get("summary", ""),
-        outcomes=list(latest.values()),
-        events=events_of(context.workspace, run)[after:] if has_log else [],
-    )
+    return progress_of(run, history, context.workspace, after)
 
 
 @dataclass

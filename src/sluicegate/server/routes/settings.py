@@ -18,6 +18,7 @@ from sluicegate.server.api import Done, Routes
 from sluicegate.server.refusals import Conflict
 from sluicegate.server.secrecy import secret_names
 from sluicegate.server.site import RequestContext
+from sluicegate.server.tokens import check_token
 from sluicegate.workspace.folder import Workspace
 from sluicegate.workspace.secrets import SecretStore, names_in_environment
 
@@ -98,12 +99,17 @@ def list_warehouse_tables(context: RequestContext) -> list[str]:
 class NewSecret:
     name: str
     value: str
+    replace: bool = False
 
 
 @routes("POST /api/secrets")
 def set_secret(context: RequestContext, secret: NewSecret) -> Done:
-    """No call gives a secret back."""
-    _store_for(context.workspace, secret.name).set(secret.name, secret.value)
+    """Answers 409 if the name is taken, unless `replace` is set. No call gives a secret back."""
+    store = _store_for(context.workspace, secret.name)
+    if secret.name.lower() in store.names() and not secret.replace:
+        raise Conflict(f"there is already a secret '{secret.name}'. Confirm that it is replaced.")
+    check_token(secret.name, secret.value, context.workspace)
+    store.set(secret.name, secret.value)
     return Done(f"Stored the secret {secret.name}.")
 
 
