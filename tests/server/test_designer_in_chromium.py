@@ -11,7 +11,7 @@ import yaml
 from playwright.sync_api import expect
 
 from support.mail import smtp_server, text_of
-from support.site import WAITING, eventually, page_at, serious_faults, sluice_ui
+from support.site import WAITING, page_at, serious_faults, sluice_ui
 
 pytestmark = pytest.mark.slow
 
@@ -269,7 +269,6 @@ def test_a_run_is_watched_cancelled_and_resumed(opened, duck_shop):
     ui.button("Cancel").click()
     ui.ended("Cancelled")
     duck_shop.write({"go": ""})
-    eventually(lambda: not any(duck_shop.root.glob(".sluice/locks/*")))
     ui.button("Resume").click()
     ui.ended("Succeeded")
     ui.status("third", "Succeeded")
@@ -324,6 +323,7 @@ def test_a_script_is_written_and_given_a_new_secret_after_a_run_was_refused(open
     ui.button("New secret").click()
     ui.field("Name", ui.dialog).fill("api")
     ui.field("Value", ui.dialog).press_sequentially("twelve-chars\n")
+    ui.button("Store").click()
     expect(ui.field("key")).to_have_value("{{ secret('api') }}")
     ui.button("Edit the script").click()
     script = ui.field("Script", ui.dialog)

@@ -2,7 +2,7 @@ import { QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 import createHooks from "openapi-react-query";
 import type { components, paths } from "./schema";
-import { readToken } from "./token";
+import { noteRefusal, readToken } from "./token";
 
 /** The server's records, generated from its OpenAPI spec by `npm run types`. */
 export type Api = components["schemas"];
@@ -16,14 +16,18 @@ export class Refused extends Error {
   }
 }
 
+const BEARER = "Bearer ";
+
 export const client = createClient<paths>();
 
 client.use({
   onRequest({ request }) {
-    request.headers.set("Authorization", `Bearer ${readToken()}`);
+    request.headers.set("Authorization", BEARER + readToken());
   },
-  async onResponse({ response }) {
+  async onResponse({ request, response }) {
     if (response.ok) return;
+    if (response.status === 401)
+      noteRefusal(request.headers.get("Authorization")?.slice(BEARER.length) ?? "");
     const complaint: Partial<Api["Complaint"]> = await response.json().catch(() => ({}));
     const fallback = `The server answered ${response.status}. Its terminal may say why.`;
     throw new Refused(response.status, complaint.error ?? fallback);

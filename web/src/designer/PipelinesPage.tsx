@@ -20,7 +20,7 @@ export function PipelinesPage() {
     <Page title="Pipelines" actions={<NewPipeline />}>
       <Loaded query={pipelines}>
         {(lines) => (
-          <div className="card">
+          <div className="card stacked">
             {lines.length ? (
               <Table columns={["Pipeline", "Steps", "Schedule", "Last run", "Recent runs", ""]}>
                 {lines.map((line) => (
@@ -49,12 +49,23 @@ function Line({ line }: { line: Api["PipelineLine"] }) {
           {line.name}
         </Link>
         <p className={line.fault ? "fault" : "muted"}>{line.fault ?? line.description}</p>
+        {line.doubts.map((doubt) => (
+          <p key={doubt} className="fault">
+            Schedule: {doubt}
+          </p>
+        ))}
       </td>
-      <td>{line.fault ? "–" : line.steps}</td>
+      <td className="wide-only">{line.fault ? "–" : line.steps}</td>
       <td className="whole">
         {line.next_run ? (
           <>
-            Next <Time at={line.next_run} />
+            {line.is_watched ? (
+              <>
+                Next <Time at={line.next_run} />
+              </>
+            ) : (
+              <span className="fault">No scheduler is running here</span>
+            )}
             <p className="muted">
               <code>{line.cron}</code> {line.timezone}
             </p>

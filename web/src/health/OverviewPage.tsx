@@ -1,6 +1,7 @@
 import { CircleDashed, History, ShieldCheck } from "lucide-react";
 import { Link } from "wouter";
 import { type Api, api } from "../api/client";
+import { FailingSchedules } from "../runs/FailingSchedules";
 import { titleOf } from "../runs/RunList";
 import { runPath, tablePath } from "../shell/paths";
 import { Card } from "../ui/Card";
@@ -28,6 +29,7 @@ const TILES: Partial<Record<Health, string>> = {
 export function OverviewPage() {
   return (
     <Page title="Data health">
+      <FailingSchedules />
       <Surveyed>
         {(survey) => (
           <>

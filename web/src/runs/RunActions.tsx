@@ -1,14 +1,16 @@
 import { RotateCw, Square } from "lucide-react";
+import type { MouseEvent } from "react";
 import { type Api, answer, client, withId } from "../api/client";
 import { useMayEdit } from "../api/workspace";
 import { Button } from "../ui/Button";
-import { useAction } from "../ui/useAction";
+import { type Call, useAction } from "../ui/useAction";
 
 const RESUMABLE = ["manual", "schedule"];
 
 export function RunActions({ run }: { run: Api["RunLine"] }) {
   const action = useAction();
-  if (!useMayEdit() || run.kind !== "pipeline" || run.status === "success") return null;
+  if (!useMayEdit() || run.kind !== "pipeline" || ["success", "missed"].includes(run.status))
+    return null;
 
   const cancel = () => client.POST("/api/runs/{id}/cancel", withId(run.id));
 
@@ -17,16 +19,19 @@ export function RunActions({ run }: { run: Api["RunLine"] }) {
     return { data: { message: "Going on from the steps that did not succeed." } };
   }
 
+  // The second click of a double click would resume again, or land on Cancel.
+  const once = (call: () => Call) => (click: MouseEvent) => click.detail < 2 && action.mutate(call);
+
   if (run.status === "running") {
     return (
-      <Button icon={Square} disabled={action.isPending} onClick={() => action.mutate(cancel)}>
+      <Button icon={Square} disabled={action.isPending} onClick={once(cancel)}>
         Cancel
       </Button>
     );
   }
   return (
     RESUMABLE.includes(run.trigger) && (
-      <Button icon={RotateCw} disabled={action.isPending} onClick={() => action.mutate(resume)}>
+      <Button icon={RotateCw} disabled={action.isPending} onClick={once(resume)}>
         Resume
       </Button>
     )

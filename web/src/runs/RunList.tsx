@@ -18,29 +18,30 @@ const TRIGGERS: Record<string, string> = {
 export const titleOf = (run: Run) => (run.kind === "command" ? `sluice ${run.name}` : run.name);
 export const triggerOf = (run: Run) => TRIGGERS[run.trigger] ?? run.trigger;
 
-export const lengthOf = ({ started_at, finished_at }: Run) =>
-  finished_at && duration((Date.parse(finished_at) - Date.parse(started_at)) / 1000);
+export const lengthOf = ({ seconds }: Run) => (seconds ? duration(seconds) : "");
 
 export function RunList({ runs }: { runs: Run[] }) {
   return (
-    <Table columns={["Run", "Status", "Started", "Took", "Started by", "Target"]}>
-      {runs.map((run) => (
-        <tr key={run.id}>
-          <td>
-            <Link className="name" href={runPath(run.id)}>
-              {titleOf(run)}
-            </Link>{" "}
-            <span className="mono muted">{run.id.slice(0, 8)}</span>
-          </td>
-          <td>
-            <Badge status={run.status} />
-          </td>
-          <td>{moment(run.started_at)}</td>
-          <td>{lengthOf(run)}</td>
-          <td className="muted">{triggerOf(run)}</td>
-          <td className="muted">{run.target}</td>
-        </tr>
-      ))}
-    </Table>
+    <div className="stacked">
+      <Table columns={["Run", "Status", "Started", "Took", "Started by", "Target"]}>
+        {runs.map((run) => (
+          <tr key={run.id}>
+            <td>
+              <Link className="name" href={runPath(run.id)}>
+                {titleOf(run)}
+              </Link>{" "}
+              <span className="mono muted">{run.id.slice(0, 8)}</span>
+            </td>
+            <td>
+              <Badge status={run.status} />
+            </td>
+            <td>{moment(run.started_at)}</td>
+            <td>{lengthOf(run)}</td>
+            <td className="muted wide-only">{triggerOf(run)}</td>
+            <td className="muted">{run.target}</td>
+          </tr>
+        ))}
+      </Table>
+    </div>
   );
 }

@@ -11,6 +11,7 @@ import { Code } from "../ui/Scroller";
 import { Badge } from "../ui/Status";
 import { moment } from "../ui/words";
 import { Log } from "./Log";
+import { ReusedList } from "./ReusedList";
 import { RunActions } from "./RunActions";
 import { lengthOf, titleOf, triggerOf } from "./RunList";
 import { Timeline } from "./Timeline";
@@ -38,10 +39,21 @@ function Run({ progress }: { progress: Api["Progress"] }) {
     Run: <span className="mono">{run.id.slice(0, 8)}</span>,
     Pipeline: run.kind === "pipeline" && <Link href={pipelinePath(run.name)}>{run.name}</Link>,
     Started: moment(run.started_at),
-    Took: lengthOf(run),
+    Resumed: run.resumed_at && moment(run.resumed_at),
+    [run.status === "running" ? "So far" : "Took"]: lengthOf(run),
     "Started by": parent ? <Link href={runPath(parent)}>{triggerOf(run)}</Link> : triggerOf(run),
     Target: run.target,
   };
+  // One that was missed, or failed to start, has only its summary.
+  const hasBegun = run.status === "running" || run.seconds > 0 || progress.outcomes.length > 0;
+  const isExplainedFirst = run.status !== "success";
+  const explanation = summary && (
+    <Card title="Summary">
+      <div className="run-summary">
+        <Code label="The summary's text">{summary}</Code>
+      </div>
+    </Card>
+  );
   const showAll = (
     <Button tone="quiet" onClick={() => setStep(undefined)}>
       Show all
@@ -52,17 +64,19 @@ function Run({ progress }: { progress: Api["Progress"] }) {
       <div className="card">
         <Facts facts={facts} />
       </div>
-      <Card title="Timeline">
-        <Timeline progress={progress} step={step} onSelect={setStep} />
-      </Card>
-      <Card title={step ? `Log: ${step}` : "Log"} actions={step && showAll}>
-        <Log progress={progress} step={step} />
-      </Card>
-      {summary && (
-        <Card title="Summary">
-          <Code label="The summary's text">{summary}</Code>
-        </Card>
+      {isExplainedFirst && explanation}
+      {hasBegun && (
+        <>
+          <Card title="Timeline">
+            <Timeline progress={progress} step={step} onSelect={setStep} />
+          </Card>
+          <Card title={step ? `Log: ${step}` : "Log"} actions={step && showAll}>
+            <Log progress={progress} step={step} />
+          </Card>
+        </>
       )}
+      <ReusedList reused={progress.reused} />
+      {!isExplainedFirst && explanation}
     </>
   );
 }

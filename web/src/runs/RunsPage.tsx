@@ -1,5 +1,5 @@
 import { History } from "lucide-react";
-import { useState } from "react";
+import { useSearchParams } from "wouter";
 import { type Api, api } from "../api/client";
 import { useChoices } from "../api/workspace";
 import { Button } from "../ui/Button";
@@ -15,11 +15,23 @@ const STATUSES = {
   success: "Succeeded",
   failed: "Failed",
   cancelled: "Cancelled",
+  missed: "Missed",
 };
 
+type Status = Api["RunLine"]["status"];
+
 export function RunsPage() {
-  const [name, setName] = useState("");
-  const [status, setStatus] = useState<Api["RunLine"]["status"] | "">("");
+  // In the address, so that Back and a link keep them.
+  const [search, setSearch] = useSearchParams();
+  const [name, status] = [search.get("name") ?? "", (search.get("status") ?? "") as Status | ""];
+
+  function show(wanted: { name?: string; status?: string }, starts: string[] = []) {
+    const chosen = Object.entries({ name, status, ...wanted }).filter(([, value]) => value);
+    setSearch([...chosen, ...starts.map((start): [string, string] => ["before", start])], {
+      replace: true,
+    });
+  }
+
   const filters = (
     <>
       <Select
@@ -27,27 +39,38 @@ export function RunsPage() {
         none="All runs"
         options={useChoices().data?.pipelines ?? []}
         value={name}
-        onChoose={setName}
+        onChoose={(name) => show({ name })}
       />
       <Select
         aria-label="Status"
         none="Any status"
         options={STATUSES}
         value={status}
-        onChoose={setStatus}
+        onChoose={(status) => show({ status })}
       />
     </>
   );
   return (
     <Page title="Runs" actions={filters}>
-      <Runs key={`${name} ${status}`} name={name || undefined} status={status || undefined} />
+      <Runs
+        name={name || undefined}
+        status={status || undefined}
+        starts={search.getAll("before")}
+        setStarts={(starts) => show({}, starts)}
+      />
     </Page>
   );
 }
 
-function Runs({ name, status }: { name?: string; status?: Api["RunLine"]["status"] }) {
-  // Each page starts before the last run of the page above it.
-  const [starts, setStarts] = useState<string[]>([]);
+interface Props {
+  name?: string;
+  status?: Status;
+  /** Each page starts before the last run of the page above it. */
+  starts: string[];
+  setStarts: (starts: string[]) => void;
+}
+
+function Runs({ name, status, starts, setStarts }: Props) {
   const query = { name, status, before: starts.at(-1), limit: PAGE };
   const found = api.useQuery("get", "/api/runs", { params: { query } }, { refetchInterval: 3000 });
   const oldest = found.data?.[PAGE - 1]?.started_at;

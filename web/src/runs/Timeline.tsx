@@ -14,12 +14,13 @@ interface Props {
 export function Timeline({ progress, step, onSelect }: Props) {
   const spans = spansOf(progress);
   const [shown, more] = usePages(spans, 100);
-  const first = spans[0]?.start ?? 0;
-  const length = spans.reduce((longest, { end }) => Math.max(longest, end - first), 1);
+  const bars = spans.filter(({ instead }) => !instead);
+  const first = bars[0]?.start ?? 0;
+  const length = bars.reduce((longest, { end }) => Math.max(longest, end - first), 1);
   const share = (milliseconds: number) => `${(100 * milliseconds) / length}%`;
   return (
     <Scroller label="Steps over time" className="timeline">
-      {shown.map(({ name, status, start, end }) => (
+      {shown.map(({ name, status, start, end, instead }) => (
         <button
           key={`${name} ${start}`}
           type="button"
@@ -29,16 +30,14 @@ export function Timeline({ progress, step, onSelect }: Props) {
           <StatusIcon status={status} />
           <span title={name}>{name}</span>
           <span className="track">
-            {status !== "skipped" && (
+            {!instead && (
               <i
                 data-tone={LOOKS[status].tone}
                 style={{ left: share(start - first), width: share(end - start) }}
               />
             )}
           </span>
-          <span className="muted">
-            {status === "skipped" ? "skipped" : duration((end - start) / 1000)}
-          </span>
+          <span className="muted">{instead ?? duration((end - start) / 1000)}</span>
         </button>
       ))}
       {!spans.length && <p className="muted padded">Nothing has run.</p>}

@@ -7,32 +7,25 @@ export interface Span {
   status: Status;
   start: number;
   end: number;
+  /** Why it has no bar: it did no work since the run last started. */
+  instead?: "skipped" | "reused";
 }
 
-function spanOf(outcome: Api["Outcome"]): Span {
-  const start = Date.parse(outcome.started_at);
-  return {
-    name: outcome.name,
-    status: statusOf(outcome),
-    start,
-    end: start + outcome.seconds * 1000,
-  };
+function spanOf(timed: Api["RunningStep"], status: Status): Span {
+  const start = Date.parse(timed.started_at);
+  return { name: timed.name, status, start, end: start + timed.seconds * 1000 };
 }
 
-/** In the order of their starts. A step that is still going has only its log to tell of it. */
-export function spansOf({ run, outcomes, events }: Api["Progress"]): Span[] {
-  const spans = new Map(outcomes.map((outcome) => [outcome.id, spanOf(outcome)]));
-  let clock = Date.parse(run.started_at);
-  for (const event of run.status === "running" ? events : []) {
-    if (event.type === "started" && event.kind === "step" && event.step === event.name) {
-      spans.set(event.id, { name: event.name, status: "running", start: clock, end: Date.now() });
-    } else if (event.type === "finished" && spans.has(event.outcome.id)) {
-      const ended = spanOf(event.outcome);
-      spans.set(event.outcome.id, ended);
-      clock = ended.end;
-    }
-  }
-  return [...spans.values()].sort((a, b) => a.start - b.start);
+/** In the order of their starts. */
+export function spansOf({ outcomes, running, reused }: Api["Progress"]): Span[] {
+  const kept = new Set(reused.filter(({ kind }) => kind === "step").map(({ name }) => name));
+  const ended = outcomes.map((outcome): Span => {
+    const span = spanOf(outcome, statusOf(outcome));
+    if (outcome.status === "skipped") return { ...span, instead: "skipped" };
+    return outcome.saved !== null || kept.has(outcome.name) ? { ...span, instead: "reused" } : span;
+  });
+  const going = running.map((step) => spanOf(step, "running"));
+  return [...ended, ...going].sort((a, b) => a.start - b.start);
 }
 
 export const statusesOf = (progress: Api["Progress"]) =>

@@ -9,6 +9,7 @@ import { asKinds, withOnly } from "../forms/schema";
 import { Ask } from "../ui/Ask";
 import { Labelled } from "../ui/Labelled";
 import { Select } from "../ui/Select";
+import { HeaderSecrets } from "./HeaderSecrets";
 
 const ALONE = { faults: [], readables: [] };
 const BLANK = { type: "outbox" };
@@ -19,13 +20,19 @@ export function NewChannel({ onAdded }: { onAdded?: (name: string) => void }) {
   async function submit(field: (name: string) => string) {
     const body = { name: field("name"), settings };
     const done = await answer(client.POST("/api/channels", { body }));
-    setSettings(BLANK);
     onAdded?.(body.name);
     return done;
   }
 
   return (
-    <Ask label="New channel" icon={Plus} title="Add a channel" confirm="Add" submit={submit}>
+    <Ask
+      label="New channel"
+      icon={Plus}
+      title="Add a channel"
+      confirm="Add"
+      onOpen={() => setSettings(BLANK)}
+      submit={submit}
+    >
       <Labelled label="Name" name="name" pattern="\w+" placeholder="mail" required />
       <Fields settings={settings} onChange={setSettings} />
     </Ask>
@@ -54,7 +61,7 @@ export function EditChannel({ name, ...saved }: Saved & { name: string }) {
   );
 }
 
-export function TryChannel({ name }: { name: string }) {
+export function TryChannel({ name, isMail }: { name: string; isMail: boolean }) {
   function submit(field: (name: string) => string) {
     const body = { to: field("to") ? [field("to")] : [] };
     return answer(client.POST("/api/channels/{name}/test", { ...withName(name), body }));
@@ -69,7 +76,16 @@ export function TryChannel({ name }: { name: string }) {
       confirm="Send"
       submit={submit}
     >
-      <Labelled label="To" name="to" type="email" placeholder="For email that has no recipient" />
+      {isMail ? (
+        <Labelled
+          label="To"
+          name="to"
+          type="email"
+          placeholder="Default: the channel’s own recipients"
+        />
+      ) : (
+        <p>Whoever reads this channel will see it.</p>
+      )}
     </Ask>
   );
 }
@@ -100,6 +116,10 @@ function Fields({ settings, onChange }: { settings: Mapping; onChange: (next: Ma
           onChange={(next) => onChange({ type, ...asMapping(next) })}
         />
       </FormContext>
+      <HeaderSecrets
+        headers={asMapping(rest.headers)}
+        onChange={(headers) => onChange({ ...settings, headers })}
+      />
     </>
   );
 }

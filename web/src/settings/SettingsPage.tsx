@@ -9,7 +9,13 @@ import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { EditChannel, NewChannel, TryChannel } from "./ChannelDialogs";
-import { NewSecret } from "./NewSecret";
+import { NewSecret, ReplaceSecret } from "./NewSecret";
+
+const TOKENS: Record<string, string> = {
+  ui_token:
+    "Everyone who signed in with its present value is signed out at once. If a team's server is left without it, only “sluice secret set ui_token” lets an editor back in.",
+  ui_viewer_token: "Everyone who signed in with its present value is signed out at once.",
+};
 
 export function SettingsPage() {
   return (
@@ -63,7 +69,7 @@ function Channel(props: Api["ChannelLine"] & { revision: string }) {
           {is_overridden && " · this target has its own settings for it"}
         </p>
       </div>
-      <TryChannel name={name} />
+      <TryChannel name={name} isMail={props.carries_mail} />
       {settings && (
         <>
           <EditChannel {...{ name, revision, settings }} />
@@ -87,11 +93,15 @@ function Secrets({ names }: { names: string[] }) {
           {names.map((name) => (
             <li key={name}>
               <div className="mono">{name}</div>
+              <ReplaceSecret name={name}>
+                {TOKENS[name] ??
+                  "Its present value is lost, and whatever reads it gets the new one."}
+              </ReplaceSecret>
               <AskToDelete
                 name={name}
                 remove={() => client.DELETE("/api/secrets/{name}", withName(name))}
               >
-                Whatever reads this secret will fail until it is set again.
+                {TOKENS[name] ?? "Whatever reads this secret will fail until it is set again."}
               </AskToDelete>
             </li>
           ))}

@@ -1,7 +1,8 @@
 import { Compass } from "lucide-react";
-import { lazy, Suspense } from "react";
+import { lazy, Suspense, useEffect } from "react";
 import { Route, Switch } from "wouter";
-import { isRefused } from "../api/client";
+import { queries } from "../api/client";
+import { useIsSignedIn } from "../api/token";
 import { useWorkspace } from "../api/workspace";
 import { PipelinesPage } from "../designer/PipelinesPage";
 import { AdvicePage } from "../health/AdvicePage";
@@ -23,8 +24,15 @@ import { TopBar } from "./TopBar";
 const DesignerPage = lazy(() => import("../designer/DesignerPage"));
 
 export function App() {
+  const isSignedIn = useIsSignedIn();
+  useEffect(() => {
+    if (!isSignedIn) queries.clear(); // The next token may be another role's, or another server's.
+  }, [isSignedIn]);
+  return isSignedIn ? <Site /> : <SignIn />;
+}
+
+function Site() {
   const workspace = useWorkspace();
-  if (isRefused(workspace.error, 401)) return <SignIn />;
   return (
     <>
       <a className="skip" href="#main">

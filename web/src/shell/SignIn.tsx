@@ -18,7 +18,12 @@ export function SignIn() {
         <p className="muted">
           Open the address that <code>sluice ui</code> printed, or paste your team’s token.
         </p>
-        {readToken() && <Notice tone="warn">The last token is not accepted.</Notice>}
+        {readToken() && (
+          <Notice tone="warn">
+            The last token is not accepted. The server may have been restarted, which makes a new
+            one.
+          </Notice>
+        )}
         <Labelled label="Token" name="token" type="password" pattern="[ -~]+" required />
         <Button tone="primary" type="submit">
           Sign in

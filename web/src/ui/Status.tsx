@@ -34,6 +34,7 @@ export const LOOKS: Record<Status, { label: string; tone: Tone; icon: LucideIcon
   failed: { label: "Failed", tone: "bad", icon: CircleX },
   error: { label: "Failed", tone: "bad", icon: CircleX },
   cancelled: { label: "Cancelled", tone: "idle", icon: Ban },
+  missed: { label: "Missed", tone: "warn", icon: Clock },
   skipped: { label: "Skipped", tone: "idle", icon: CircleMinus },
   "no-op": { label: "Nothing to do", tone: "idle", icon: CircleMinus },
 };
