@@ -122,6 +122,11 @@ def test_a_lost_trail_is_said_to_be_lost_until_the_catalog_settles_it(shop):
     [
         ("m.py", "def model(dbt, session):\n    return dbt.ref('staged')", "written in Python"),
         ("m.sql", "{% do run_query('select 1') %}select 1 as x", "queries the warehouse"),
+        (
+            "m.sql",
+            "{{ run_query('select 1') if flags.WHICH == 'build' }}select 1 as x",
+            "queries the warehouse",
+        ),
         ("m.sql", "select * from far.away", "far.away, which is no model or source"),
         (
             "m.sql",

@@ -29,7 +29,10 @@ class ColumnLineage:
     ) -> None:
         self.manifest, self._invocation, self._catalog = manifest, invocation, catalog
         self._engine, self._analyses = invocation.engine, invocation.analyses
-        self._compiler = Compiler(manifest, replace(invocation, emit=ignore))
+        # A template may ask which command runs it, and it is a build that makes the tables.
+        flags = {**invocation.flags, "which": "build", "empty": False, "sample": None}
+        building = replace(invocation, flags=flags, emit=ignore)
+        self._compiler = Compiler(manifest, building, selected=manifest.nodes)
         self._traced: dict[str, Traced] = {}
         self._tables: dict[str, Columns] = {}
         self._lock = threading.RLock()
@@ -134,7 +137,7 @@ class ColumnLineage:
             ref_overrides={source.unique_id: compiler.relation(source) for source in files},
             names={"is_incremental": lambda: bool(own)},
         )
-        adapter = OfflineAdapter(context, partial(self._known, node, own))
+        adapter = OfflineAdapter(context, partial(self._known, node, own), bool(self._catalog))
         context.known["adapter"] = adapter
         return context, adapter
 
@@ -193,16 +196,15 @@ class ColumnLineage:
             return None
         if node is reader:
             return self._described(node, own) if own else Known(None, [])
-        if node.resource_type == "source":
-            listed = self._in_catalog(node)
-            kind = "table" if listed else None
-            return Known(kind, listed or [], STALE) if self._catalog else None
-        if node.is_ephemeral or not self._is_settled(node, reader):
-            return None
-        return self._described(node, self.table(node))
+        if node.is_built and self._is_settled(node, reader):
+            return self._described(node, self.table(node))
+        listed = self._in_catalog(node)
+        return (
+            Known(_kind(node) if listed else None, listed or [], STALE) if self._catalog else None
+        )
 
     def _described(self, node: Node, columns: Columns) -> Known:
-        kind = "view" if node.is_view else "table"
+        kind = _kind(node)
         last = {column.name.lower(): column for column in self._in_catalog(node) or ()}
         if columns.rests or not all(name for name, _ in columns.listed):
             return Known(kind, [*last.values()] or None, STALE)
@@ -225,6 +227,10 @@ class ColumnLineage:
                 aliases = self._analyses(sql).spellings
                 names += (text if quoted else self._engine.fold(text) for text, quoted in aliases)
         return {name.lower(): name for name in names}
+
+
+def _kind(node: Node) -> str:
+    return "view" if node.is_view else "table"
 
 
 def _given(names: Iterable[str]) -> Columns:

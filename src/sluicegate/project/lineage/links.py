@@ -56,9 +56,9 @@ def downstream(lineage: ColumnLineage, start: ColumnId) -> list[Link]:
     reached: dict[str, set[str]] = {start.node: {start.column}}
     links: dict[Link, None] = {}
     for node in lineage.in_order(filter(lambda id: has_query(manifest.nodes[id]), below)):
-        is_near = not reached.keys().isdisjoint([node.unique_id, *node.depends_on.nodes])
-        # An incremental model may read its own columns, so each find may lead to more.
-        while is_near and (found := [e for e in _into(lineage, node, reached) if e not in links]):
+        is_due = not reached.keys().isdisjoint([node.unique_id, *node.depends_on.nodes])
+        while is_due and (found := [e for e in _into(lineage, node, reached) if e not in links]):
+            is_due = node.is_incremental  # It may read its own columns, so a find may lead to more.
             links |= dict.fromkeys(found)
             for link in (each for each in found if not each.doubt):
                 reached.setdefault(node.unique_id, set()).add(link.target.column)
@@ -89,8 +89,9 @@ def _into(lineage: ColumnLineage, node: Node, reached: dict[str, set[str]]) -> l
             return [ColumnId(source.node, name) for name in sorted(own - {ROWS})]
         if source.column in own:
             return [source]
-        is_unlisted = source.column not in (ROWS, *lineage.table(nodes[source.node]).named)
-        return [source._replace(column=ALL)] if ALL in own and is_unlisted else []
+        if ALL not in own or source.column in (ROWS, *lineage.table(nodes[source.node]).named):
+            return []
+        return [source._replace(column=ALL)]
 
     return [link._replace(source=source) for link in links for source in meant(link.source)]
 

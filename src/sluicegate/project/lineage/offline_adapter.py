@@ -11,7 +11,7 @@ from sluicegate.jinja.column import TemplateColumn
 from sluicegate.jinja.macro_scope import MacroScope
 from sluicegate.jinja.relation import TemplateRelation, from_stored, stored
 
-_ADVICE = "`sluice docs generate` would tell"
+_ADVICE = ", which `sluice docs generate` may tell"
 
 
 class Known(NamedTuple):
@@ -27,9 +27,12 @@ class Known(NamedTuple):
 class OfflineAdapter(Adapter):
     """A question that cannot be answered is an error, and so is never answered with a guess."""
 
-    def __init__(self, scope: MacroScope, look_up: Callable[[Relation], Known | None]) -> None:
+    def __init__(
+        self, scope: MacroScope, look_up: Callable[[Relation], Known | None], has_catalog: bool
+    ) -> None:
         super().__init__(scope)
         self._look_up = look_up
+        self._advice = "" if has_catalog else _ADVICE
         self.caveat = ""
         """When an answer that it gave is wrong."""
 
@@ -39,7 +42,7 @@ class OfflineAdapter(Adapter):
 
     def _known(self, relation: Relation) -> Known:
         if not (known := self._look_up(relation)):
-            raise SluiceError(f"it asks the warehouse about {relation.name}, which {_ADVICE}")
+            raise SluiceError(f"it asks the warehouse about {relation.name}{self._advice}")
         return known
 
     def get_relation(
@@ -57,7 +60,7 @@ class OfflineAdapter(Adapter):
         known = self._known(stored(relation))
         self.caveat = self.caveat or known.caveat
         if known.columns is None:
-            raise SluiceError(f"it asks for the columns of {relation.identifier}, which {_ADVICE}")
+            raise SluiceError(f"it asks for the columns of {relation.identifier}{self._advice}")
         typed = self._columns(known.columns)
         return [each if each.dtype else _Untyped(self.Column, each.name, "") for each in typed]
 
@@ -65,5 +68,5 @@ class OfflineAdapter(Adapter):
 class _Untyped(TemplateColumn):
     def __getattribute__(self, name: str) -> Any:
         if name == "dtype":
-            raise SluiceError(f"it asks for the type of '{self.column}', which {_ADVICE}")
+            raise SluiceError(f"it asks for the type of '{self.column}'{_ADVICE}")
         return super().__getattribute__(name)

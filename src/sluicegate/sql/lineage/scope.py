@@ -72,6 +72,8 @@ class Scope:
 
     def trail(self, name: Name) -> Trail:
         parts, table = name.parts, None
+        if len(parts) == 2 and (own := self._tables.get(parts[0])) and parts[1] in own.named:
+            return own.named[parts[1]]  # The commonest case, which the rest would also find.
         for at, part in enumerate(parts[:-1]):
             if (at == 0 or parts[0] not in self.joined.named) and (table := self.table(part)):
                 if found := table.column(parts[at + 1]):
