@@ -88,11 +88,15 @@ def rename(mapping, old, new):
         (lambda v: v["vars"]["stores"].pop(0), ["-  - {id: 1, name: 'Leeds'}   # the first"]),
         (
             lambda v: v["steps"]["tell"]["email"].update(body="One\n\nThree\n"),
+            ["-        Two", "+        Three"],
+        ),
+        (
+            lambda v: v["steps"].pop("test"),
             [
-                "-      body: |   # as text",
-                "+      body: |  # as text",
-                "-        Two",
-                "+        Three",
+                "-  # Runs everything.",
+                "-  test:",
+                "-    after: [list]   # not compile",
+                "-    dbt:   test     # short",
             ],
         ),
         (
@@ -103,6 +107,37 @@ def rename(mapping, old, new):
 )
 def test_the_diff_is_only_the_edit(edit, expected):
     assert diff(FILE, edit) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ('"orders.csv"', "sales.csv", '"sales.csv"'),
+        ("'raw.orders'", "it's", "'it''s'"),
+        ("&x 'a'  # why", "b", "&x 'b'  # why"),
+        ("|\n  select\n  \ta,\n  \tb", "select\n\ta,\n\tc\n", "|\n  select\n  \ta,\n  \tc"),
+        ("|\n      one\n      \n      two", "one\n\ntoo\n", "|\n      one\n      \n      too"),
+        ("|\n  one", "one\n\n", "|+\n  one\n"),
+        ("|+\n  one\n", "one\n", "|\n  one"),
+        ("|\n  one", "one", "|-\n  one"),
+        ("|\n  one", " one \n", "|2\n   one "),
+        (">\n  select a\n  from t\n  limit 1", "select b from t limit 2\n", None),
+        (">-\n  one\n  two", "one two\nthree", ">-\n  one\n  two\n\n  three"),
+        ("one two\n  three", "one too three", "one too\n  three"),
+        ('"one two\n  three"', 'one "two" three', '"one \\"two\\"\n  three"'),
+    ],
+)
+def test_a_text_keeps_its_style(before, new, after):
+    after = after or before.replace(" a", " b").replace("1", "2")
+    saved = edited(f"a: {before}\nb: 1\n", lambda v: v.update(a=new))
+    assert saved == f"a: {after}\nb: 1\n"
+
+
+def test_a_row_goes_with_its_comments_and_leaves_those_of_the_next():
+    grid = "rows:\n  # The capital.\n  - {city: Paris, rate: 1.0}\n    # See above.\n"
+    lyon = "  # Second.\n  - {city: Lyon, rate: 2.0}  # checked\n"
+    from_a_browser = {"rows": [{"city": "Lyon", "rate": 2}]}
+    assert rewritten(grid + lyon, from_a_browser, "p.yml", strict=True) == "rows:\n" + lyon
 
 
 def test_windows_line_ends_and_the_byte_order_mark_stay():
@@ -129,6 +164,19 @@ ANCHORED = textwrap.dedent("""\
 def test_an_edit_to_an_anchor_does_not_reach_its_aliases():
     saved = values_of(edited(ANCHORED, lambda v: v["a"].update(to="y")))
     assert [saved[key]["to"] for key in "abc"] == ["y", "x", "x"]
+
+
+def test_aliases_stay_when_they_are_to_follow_their_anchor():
+    def edit(values):
+        for key in "abc":
+            values[key]["to"] = "y"
+
+    assert edited(ANCHORED, edit) == ANCHORED.replace("to: x", "to: y")
+
+
+def test_a_deleted_anchor_moves_to_its_first_alias():
+    saved = edited(ANCHORED, lambda v: v.pop("a"))
+    assert saved == "b: &usual {via: mail, to: x}\nc:\n  <<: *usual\n  subject: Hi\n"
 
 
 def test_an_inherited_key_is_overridden_in_place():

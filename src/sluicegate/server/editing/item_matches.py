@@ -45,6 +45,12 @@ def _is_gone(key: str | None, old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 
 def match_items(old: list[Any], new: list[Any]) -> Iterator[Match]:
-    before, after = ([json.dumps(item, sort_keys=True) for item in items] for items in (old, new))
-    for _, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+    matcher = SequenceMatcher(None, _comparable(old), _comparable(new), autojunk=False)
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
         yield from map(Match._make, zip_longest(range(start, end), range(new_start, new_end)))
+
+
+def _comparable(items: list[Any]) -> list[str]:
+    """Each item as text, with all numbers as floats, since a browser gives 2.0 back as 2."""
+    floated = json.loads(json.dumps(items), parse_int=float)
+    return [json.dumps(item, sort_keys=True) for item in floated]

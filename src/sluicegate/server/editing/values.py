@@ -1,6 +1,5 @@
 """YAML values as a browser holds them, and their spelling when they go back into a file."""
 
-import math
 import re
 from typing import Any
 
@@ -8,6 +7,7 @@ import msgspec
 import yaml
 
 from sluicegate.core.errors import UsageError
+from sluicegate.server.editing.scalars import as_block, double_quoted
 from sluicegate.workspace.documents import as_typed, parse_yaml
 
 LINE = 80
@@ -48,11 +48,9 @@ def inline(value: Any, *, in_brackets: bool = True) -> str:
         return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(inline, value)) + "]"
-    if isinstance(value, str) and _may_go_bare(value, in_brackets):
-        return value
-    style = '"' if isinstance(value, str) else None
-    dumped = yaml.safe_dump(value, default_style=style, width=math.inf, allow_unicode=True)
-    return dumped.partition("\n")[0]
+    if isinstance(value, str):
+        return value if _may_go_bare(value, in_brackets) else double_quoted(value)
+    return yaml.safe_dump(value).partition("\n")[0]
 
 
 def _may_go_bare(text: str, in_brackets: bool) -> bool:
@@ -68,10 +66,8 @@ def _may_go_bare(text: str, in_brackets: bool) -> bool:
 def after_colon(value: Any, indent: int, *, spread: bool = False) -> str:
     """What follows the colon of a key in column `indent`. `spread` asks for a line a key."""
     inner = "\n" + " " * (indent + 2)
-    if _suits_a_block(value):
-        lines = value.removesuffix("\n").split("\n")
-        header = " |" if value.endswith("\n") else " |-"
-        return header + "".join(inner + line if line else "\n" for line in lines)
+    if isinstance(value, str) and (block := as_block(value, indent)):
+        return f" {block}"
     if not (isinstance(value, dict | list) and value) or (_suits_a_line(value) and not spread):
         return " " + inline(value, in_brackets=False)
     if isinstance(value, dict):
@@ -89,9 +85,7 @@ def bullet(value: Any, indent: int) -> str:
 
 
 def _suits_a_block(value: Any) -> bool:
-    if not isinstance(value, str) or "\n" not in value or value[0].isspace():
-        return False
-    return value.replace("\n", "").isprintable() and not value.removesuffix("\n")[-1].isspace()
+    return isinstance(value, str) and as_block(value, 0) is not None
 
 
 def _suits_a_line(collection: dict[str, Any] | list[Any]) -> bool:
