@@ -1,21 +1,26 @@
-"""A pipeline as the designer holds it: plain values, which need not be valid yet."""
+"""A pipeline's file, or a draft of it: the text that the file would have, valid or not."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from difflib import unified_diff
 from typing import Any, Self
 
 import msgspec
 
-from sluicegate.core.errors import UsageError, did_you_mean
+from sluicegate.core.errors import Place, UsageError, did_you_mean
+from sluicegate.pipelines.spec.dead_links import dead_links
 from sluicegate.pipelines.spec.definition import FOLDER, Pipeline, parse_pipeline, pipeline_files
-from sluicegate.pipelines.spec.kinds import action_of, kind_names
 from sluicegate.pipelines.spec.validation import find_faults
-from sluicegate.pipelines.templates.sandbox import is_template
-from sluicegate.pipelines.templates.setting_types import Shape
-from sluicegate.pipelines.templates.settings_renderer import fitted
 from sluicegate.server.editing.files import TextFile, YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
+from sluicegate.server.editing.merges import merged
+from sluicegate.server.editing.ordered_keys import marked, unmarked
+from sluicegate.server.editing.seals import sealed, unsealed
+from sluicegate.server.passwords import find_passwords
 from sluicegate.server.refusals import Conflict, NotFound
+from sluicegate.server.renames import names_in
 from sluicegate.workspace import settings
 from sluicegate.workspace.documents import Map, parse_yaml
 from sluicegate.workspace.folder import Workspace
@@ -23,29 +28,29 @@ from sluicegate.workspace.profiles import Target
 
 Values = dict[str, Any]
 
-_PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
-_SOUNDS_SECRET = re.compile(
-    r"(?i)password|secret|authorization|heartbeat|(api|account).?key|_token$"
-)
-_SHORTEST_BY_SOUND = 8
-"""A shorter value under such a key is more likely a word, which would be masked everywhere."""
-
 
 class Fault(msgspec.Struct):
     keys: list[str | int]
     """The way to the field, as in a step's long form."""
     message: str
+    is_warning: bool = False
+    """Whether the pipeline runs all the same."""
+
+
+class _Sealed(msgspec.Struct):
+    text: str
+    secrets: Values
+    """By placeholder. The page may still hold one that has left the text."""
 
 
 class PipelineFile:
-    def __init__(self, name: str, file: YamlFile) -> None:
-        self.name, self.file = name, file
-        values, mask = file.values(), file.workspace.mask
-        for secret in _written_secrets(values):
-            if not is_template(secret):
-                mask.add(secret)
-        self._hidden = HiddenValues(values, mask)
-        self.shown = self._hidden.shown
+    def __init__(self, name: str, file: YamlFile, secrets: Mapping[str, Any] = {}) -> None:
+        self.name, self.file, self.values = name, file, file.values()
+        self._text = (file.content or b"").decode()
+        passwords = find_passwords(self.values, file.workspace.mask)
+        names = names_in(self.values)
+        file.workspace.mask.spare(names)
+        self._hidden = HiddenValues(self.values, file.workspace, passwords, secrets, names)
 
     @classmethod
     def read(cls, workspace: Workspace, name: str) -> Self:
@@ -59,26 +64,66 @@ class PipelineFile:
             marker.write("# The settings of this workspace, such as its channels.\n")
         return cls(name, YamlFile.read(workspace, file).save({"steps": {}}))
 
-    def save(self, draft: Values, revision: str) -> Self:
-        self.file.require_revision(revision)
-        return type(self)(self.name, self.file.save(self._hidden.restored(draft)))
+    @classmethod
+    def unseal(cls, workspace: Workspace, name: str, token: str) -> Self:
+        draft = unsealed(token, _Sealed, workspace)
+        file = YamlFile(workspace, file_of(workspace, name), draft.text.encode())
+        return cls(name, file, draft.secrets)
 
-    def text_of(self, draft: Values) -> str:
-        return self.file.text_with(self._hidden.restored(draft))
+    def seal(self) -> str:
+        return sealed(_Sealed(self._text, self._hidden.originals), self.file.workspace)
 
-    def parse(self, draft: Values) -> Pipeline:
-        return parse_pipeline(self.text_of(draft), self.name, self.file.name)
+    @property
+    def shown(self) -> Values:
+        """The values as a page holds them."""
+        return dict(marked(self._hidden.shown))
 
-    def faults(self, draft: Values, target: Target) -> list[Fault]:
-        text = self.text_of(draft)
+    def restored(self, shown: Values) -> Values:
+        return self._hidden.restored(unmarked(shown))
+
+    def with_values(self, values: Values) -> Self:
+        return self._with_text(self.file.text_with(values))
+
+    def merged_with(self, theirs: Self, base: Self) -> Self:
+        """Return the draft with the changes that `theirs` made to `base` as well."""
+        if (text := merged(base._text, self._text, theirs._text)) is not None:
+            with suppress(UsageError):  # Such as when both added one key.
+                return self._with_text(text)
+        raise Conflict("has changed on disk where you edited it.", Place(self.file.name))
+
+    def save(self, revision: str) -> None:
+        """Write the draft, if the file is still at `revision`."""
+        on_disk = TextFile.read(self.file.workspace, self.file.name)
+        on_disk.require_revision(revision)
+        on_disk.write(self._text)
+
+    def changes_from(self, earlier: Self) -> list[str]:
+        """Return the lines of a unified diff, without its heading."""
+        return list(unified_diff(earlier._shown_lines(), self._shown_lines(), lineterm=""))[2:]
+
+    def parse(self) -> Pipeline:
+        return parse_pipeline(self.file.text, self.name, self.file.name)
+
+    def faults(self, target: Target) -> list[Fault]:
         try:
-            pipeline = parse_pipeline(text, self.name, self.file.name)
+            pipeline = self.parse()
         except UsageError as error:
             line = error.place.line if error.place else None
-            written = parse_yaml(text, self.file.name, strict=True)
+            written = parse_yaml(self.file.text, self.file.name, strict=True)
             return [Fault(_keys_at(written, line), error.message)]
         found = find_faults(pipeline, self.file.workspace, target)
-        return [Fault(list(keys), error.message) for keys, error in found]
+        return [Fault(list(keys), error.message) for keys, error in found] + [
+            Fault(["steps", step.id, "after"], reason, is_warning=True)
+            for step, reason in dead_links(pipeline)
+        ]
+
+    def _with_text(self, text: str) -> Self:
+        file = replace(self.file, content=text.encode())
+        return type(self)(self.name, file, self._hidden.originals)
+
+    def _shown_lines(self) -> list[str]:
+        text = self.file.text_with(self._hidden.shown)
+        return self._hidden.hidden_in(text).splitlines()  # Its comments may have secrets too.
 
 
 def file_of(workspace: Workspace, name: str) -> str:
@@ -105,20 +150,3 @@ def _keys_at(written: Any, line: int | None) -> list[str | int]:
     if not above or [written.lines[key] for key in above].count(written.lines[above[-1]]) > 1:
         return []
     return [str(above[-1]), *_keys_at(written[above[-1]], line)]
-
-
-def _written_secrets(value: Any) -> Iterator[str]:
-    """Yield the passwords that are written in the file as plain text."""
-    if isinstance(value, str):
-        yield from (found for found in _PASSWORD_IN_URL.findall(value) if "{" not in found)
-    if not isinstance(value, dict | list):
-        return
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if key in kind_names() and isinstance(item, dict):
-            found: list[str] = []
-            fitted(item, Shape(action_of(key)), found.append)
-            yield from found
-        is_long = isinstance(item, str) and len(item) >= _SHORTEST_BY_SOUND
-        if is_long and _SOUNDS_SECRET.search(str(key)):
-            yield item
-        yield from _written_secrets(item)

@@ -24,6 +24,18 @@ def redirected(caller: YamlFile, old: str, new: str) -> Values:
     return values
 
 
+def setters(workspace: Workspace, pipeline: str, variable: str) -> list[str]:
+    """The files that give a pipeline one of its variables."""
+    files = [
+        file.name
+        for file, values in _pipelines(workspace)
+        for call, key in _calls(values, pipeline)
+        if key == "name" and variable in (call.get("vars") or ())
+    ]
+    by_target = any(variable in target.vars for target in workspace.settings.targets.values())
+    return list(dict.fromkeys([settings.FILE] * by_target + files))
+
+
 def senders(workspace: Workspace, channel: str) -> list[str]:
     """The files that would break without a channel."""
     routes = workspace.settings.incidents.routes

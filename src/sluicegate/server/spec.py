@@ -11,6 +11,7 @@ from sluicegate.server.api import Complaint
 from sluicegate.server.routes import (
     channels,
     descriptions,
+    drafts,
     health,
     lineage,
     monitors,
@@ -25,6 +26,7 @@ from sluicegate.server.routes import (
 _SUBJECTS = (
     settings,
     channels,
+    drafts,
     pipelines,
     scripts,
     runs,

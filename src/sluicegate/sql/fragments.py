@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from sluicegate.core.errors import UsageError
+from sluicegate.sql.bare_tables import bare_tables, span_of
 from sluicegate.sql.edits import spliced
 from sluicegate.sql.parser import parse_one
 from sluicegate.sql.tokens import tokenize
@@ -34,17 +35,9 @@ def query(text: str, dialect: str) -> str:
 
 def with_tables_renamed(sql: str, rename: Callable[[str, bool], str | None], dialect: str) -> str:
     """Offer `rename` each table that has no schema and is no CTE, and whether it is quoted."""
-    tree = parse_one(sql, dialect)
-    ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
-    return spliced(
-        sql,
-        (
-            (table.this.meta["start"], table.this.meta["end"] + 1, new)
-            for table in tree.find_all(exp.Table)
-            if isinstance(table.this, exp.Identifier) and not table.db
-            if table.name.lower() not in ctes and (new := rename(table.name, table.this.quoted))
-        ),
-    )
+    tables = bare_tables(parse_one(sql, dialect))
+    named = ((table.this, rename(table.name, table.this.quoted)) for table in tables)
+    return spliced(sql, ((*span_of(name), new) for name, new in named if new))
 
 
 def formatted(sql: str, dialect: str) -> str:

@@ -107,6 +107,9 @@ def test_a_password_in_the_file_is_not_shown_and_survives_a_save(client, duck_sh
         opened["revision"] = client.call("PUT /pipelines/nightly", opened)["revision"]
         assert text(duck_shop).splitlines()[1:] == before.splitlines()[2:]
     steps["b"]["dbt"]["git"]["url"] += ".git"
+    opened["revision"] = client.call("PUT /pipelines/nightly", opened)["revision"]
+    assert "me:second-pw@git.example.com/b.git" in text(duck_shop)
+    steps["c"]["dbt"]["git"]["password"] = steps["c"]["dbt"]["git"]["password"][:-1]
     assert "in place of a secret" in client.call("PUT /pipelines/nightly", opened, status=400)
 
 

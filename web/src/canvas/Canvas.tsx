@@ -11,26 +11,30 @@ import {
   type DragEvent,
   type ReactNode,
   type SetStateAction,
+  useCallback,
   useState,
 } from "react";
-import type { Mapping } from "../forms/json";
+import { asMapping, type Mapping } from "../forms/json";
+import { useToast } from "../ui/Toasts";
 import { Block, type BlockNode } from "./Block";
 import { Connector, type ConnectorEdge } from "./Connector";
 import { BLOCK } from "./layout";
 import { DRAGGED_KIND } from "./Palette";
-import { changed, mayConnect, type Point, type Port, pinned } from "./sheet";
+import { changed, type Point, type Port, pinned, possibleSources } from "./sheet";
 import { type Drawing, useElements } from "./useElements";
 
 export const FIT = { padding: { x: 64, top: 24, bottom: 60 }, maxZoom: 1 };
 
 const GRID = 8;
+const SNAP: [number, number] = [GRID, GRID];
 const NODE_TYPES = { block: Block };
 const EDGE_TYPES = { connector: Connector };
 
 export interface CanvasProps extends Drawing {
   mayEdit: boolean;
   onSelect: Dispatch<SetStateAction<string[]>>;
-  onChange: (sheet: Mapping) => void;
+  /** `copies` has the ids of any copies that were added, by their originals'. */
+  onChange: (sheet: Mapping, copies?: Record<string, string>) => void;
   onOpen?: (id: string) => void;
 }
 
@@ -38,10 +42,12 @@ export function Canvas(
   props: CanvasProps & { onAdd: (kind: string, at: Point) => void; children: ReactNode },
 ) {
   const { grammar, sheet, mayEdit, onSelect, onChange, onOpen, onAdd } = props;
-  const flow = useReactFlow();
+  const [flow, toast] = [useReactFlow(), useToast()];
   const { nodes, edges } = useElements(props);
   const [dragged, setDragged] = useState(new Map<string, Point>());
   const [startedFull] = useState(nodes.length > 0);
+  // Every block is drawn again when this changes.
+  const open = useCallback((_: unknown, { id }: BlockNode) => onOpen?.(id), [onOpen]);
 
   function select(changes: SelectionChange[]) {
     if (!changes.length) return;
@@ -70,10 +76,18 @@ export function Canvas(
     if (!from || !other) return;
     const [source, target] = from.type === "source" ? [from.nodeId, other] : [other, from.nodeId];
     const wire = { source, target, port: (from.id ?? grammar.ports[0]) as Port };
-    if (mayConnect(grammar, sheet, source, target)) {
-      onChange(changed(sheet, target, (block) => grammar.connected(block, wire)));
-    }
+    if (source === target) return;
+    const refusal = possibleSources(grammar, sheet, target).includes(source)
+      ? grammar.refusal(asMapping(sheet[target]), wire)
+      : `${source} comes after ${target}, so that would make a circle.`;
+    if (refusal) toast({ text: refusal, isError: true });
+    else onChange(changed(sheet, target, (block) => grammar.connected(block, wire)));
   };
+
+  function moved(node: BlockNode) {
+    const position = dragged.get(node.id);
+    return position ? { ...node, position } : node;
+  }
 
   function onDrop(event: DragEvent) {
     const kind = event.dataTransfer.getData(DRAGGED_KIND);
@@ -86,7 +100,7 @@ export function Canvas(
   return (
     <ReactFlow<BlockNode, ConnectorEdge>
       aria-label="Canvas"
-      nodes={nodes.map((node) => ({ ...node, position: dragged.get(node.id) ?? node.position }))}
+      nodes={nodes.map(moved)}
       edges={edges}
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
@@ -95,15 +109,15 @@ export function Canvas(
       connectOnClick={false}
       deleteKeyCode={null}
       snapToGrid
-      snapGrid={[GRID, GRID]}
-      minZoom={0.15}
+      snapGrid={SNAP}
+      minZoom={0.01}
       zoomOnDoubleClick={false}
       fitView={startedFull}
       fitViewOptions={FIT}
       onNodesChange={onNodesChange}
       onEdgesChange={(changes) => select(changes.getByType("select"))}
       onConnectEnd={onConnectEnd}
-      onNodeDoubleClick={(_, { id }) => onOpen?.(id)}
+      onNodeDoubleClick={open}
       onDragOver={(event) => event.preventDefault()}
       onDrop={onDrop}
     >

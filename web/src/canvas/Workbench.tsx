@@ -4,10 +4,22 @@ import { type ReactNode, useEffect, useState } from "react";
 import { asMapping, freeName, type Mapping } from "../forms/json";
 import { IconButton } from "../ui/Button";
 import { Empty } from "../ui/Empty";
+import { useToast } from "../ui/Toasts";
 import { Canvas, type CanvasProps, FIT } from "./Canvas";
+import { Losses } from "./Losses";
 import { Palette } from "./Palette";
 import { PORTS } from "./ports";
-import { copiesOf, type Point, type Port, pinned, unpinned, without } from "./sheet";
+import {
+  copiesOf,
+  lossesOf,
+  type Point,
+  type Port,
+  pinned,
+  unpinned,
+  wireId,
+  wiresOf,
+  without,
+} from "./sheet";
 import { useShortcuts } from "./useShortcuts";
 import "@xyflow/react/dist/base.css";
 
@@ -29,14 +41,15 @@ export function Workbench(props: Props) {
 
 function Bench({ pane, drawer, isDrawerOpen, ...canvas }: Props) {
   const { grammar, sheet, selected, mayEdit, onSelect, onChange } = canvas;
-  const flow = useReactFlow();
-  const refit = useRefit(isDrawerOpen);
+  const [flow, toast] = [useReactFlow(), useToast()];
+  const refit = useRefit(!!drawer, isDrawerOpen);
+  const [isAsking, setAsking] = useState(false);
   const chosen = Object.fromEntries(Object.entries(sheet).filter(([id]) => selected.includes(id)));
   const hasChosen = Object.keys(chosen).length > 0;
   const clipboard = `sluice.copied.${grammar.noun}`;
 
-  function put(blocks: Mapping) {
-    onChange({ ...sheet, ...blocks });
+  function put(blocks: Mapping, names?: Record<string, string>) {
+    onChange({ ...sheet, ...blocks }, names);
     onSelect(Object.keys(blocks));
   }
 
@@ -46,10 +59,25 @@ function Bench({ pane, drawer, isDrawerOpen, ...canvas }: Props) {
   }
 
   function paste(originals: Mapping) {
-    put(copiesOf(grammar, sheet, originals));
+    const { copies, names } = copiesOf(sheet, originals);
+    put(copies, names);
+  }
+
+  function askToRemove() {
+    const refusal = wiresOf(grammar, sheet)
+      .filter(
+        (wire) =>
+          selected.includes(wireId(wire)) && !(wire.target in chosen || wire.source in chosen),
+      )
+      .map((wire) => grammar.refusal(asMapping(sheet[wire.target]), wire))
+      .find(Boolean);
+    if (refusal) toast({ text: refusal, isError: true });
+    else if (lossesOf(grammar, sheet, selected).length) setAsking(true);
+    else remove();
   }
 
   function remove() {
+    setAsking(false);
     onChange(without(grammar, sheet, selected));
     onSelect([]);
   }
@@ -62,8 +90,8 @@ function Bench({ pane, drawer, isDrawerOpen, ...canvas }: Props) {
   const edits = {
     "mod+v": () => paste(asMapping(JSON.parse(sessionStorage.getItem(clipboard) ?? "{}"))),
     "mod+d": () => paste(chosen),
-    delete: remove,
-    backspace: remove,
+    delete: askToRemove,
+    backspace: askToRemove,
   };
   const reads = {
     "mod+c": () => sessionStorage.setItem(clipboard, JSON.stringify(chosen)),
@@ -95,7 +123,7 @@ function Bench({ pane, drawer, isDrawerOpen, ...canvas }: Props) {
                     icon={Trash2}
                     label="Delete"
                     disabled={!selected.length}
-                    onClick={remove}
+                    onClick={askToRemove}
                   />
                 </>
               )}
@@ -112,12 +140,20 @@ function Bench({ pane, drawer, isDrawerOpen, ...canvas }: Props) {
         {drawer}
       </div>
       {pane}
+      {isAsking && (
+        <Losses
+          names={Object.keys(chosen)}
+          losses={lossesOf(grammar, sheet, selected)}
+          onDelete={remove}
+          onClose={() => setAsking(false)}
+        />
+      )}
     </div>
   );
 }
 
 /** Fits the view once the next change has been drawn. */
-function useRefit(isDrawerOpen: boolean) {
+function useRefit(hasDrawer: boolean, isDrawerOpen: boolean) {
   const flow = useReactFlow();
   const [requests, setRequests] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: these are the occasions, not inputs
@@ -127,7 +163,7 @@ function useRefit(isDrawerOpen: boolean) {
       frame = requestAnimationFrame(() => flow.getNodes().length && flow.fitView(FIT));
     });
     return () => cancelAnimationFrame(frame);
-  }, [requests, isDrawerOpen]);
+  }, [requests, hasDrawer, isDrawerOpen]);
   return () => setRequests(requests + 1);
 }
 

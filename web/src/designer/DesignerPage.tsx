@@ -2,25 +2,29 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, messageOf } from "../api/client";
 import { useForms, useWorkspace } from "../api/workspace";
-import { changed, renamed } from "../canvas/sheet";
+import { changed } from "../canvas/sheet";
 import { Workbench } from "../canvas/Workbench";
-import { asMapping, type Mapping } from "../forms/json";
+import { asMapping } from "../forms/json";
 import { asKinds } from "../forms/schema";
 import { statusesOf } from "../runs/spans";
 import { Spinner } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
+import { DeadLinks } from "./DeadLinks";
+import type { Version } from "./drafts";
 import { PipelinePane } from "./PipelinePane";
 import { RunDrawer } from "./RunDrawer";
 import { StepPane } from "./StepPane";
+import { sheetIn } from "./sheetIn";
 import { stepGrammar } from "./steps";
 import { Toolbar } from "./Toolbar";
 import { TransformBench } from "./TransformBench";
-import { fileQuery, useDraft } from "./useDraft";
+import { serverOf, useDraft } from "./useDraft";
 import { useLaunch } from "./useLaunch";
 
 export default function DesignerPage({ name }: { name: string }) {
-  const [file, forms, about] = [useQuery(fileQuery(name)), useForms(), useWorkspace()];
+  const file = useQuery({ queryKey: ["file", name], queryFn: serverOf(name).read, gcTime: 0 });
+  const [forms, about] = [useForms(), useWorkspace()];
   const error = file.error ?? forms.error ?? about.error;
   if (file.data && forms.data && about.data) {
     return (
@@ -37,27 +41,26 @@ export default function DesignerPage({ name }: { name: string }) {
 
 interface Props {
   name: string;
-  file: Api["Saved"];
+  file: Version;
   forms: Api["Forms"];
   mayEdit: boolean;
 }
 
 function Designer({ name, file, forms, mayEdit }: Props) {
   const draft = useDraft(name, file, mayEdit);
-  const { progress, start } = useLaunch(name, draft.save);
   const [selected, select] = useState<string[]>([]);
   const [opened, setOpened] = useState<string>();
   const [isLogOpen, setLogOpen] = useState(false);
+  const { progress, isBusy, start } = useLaunch(name, draft.save, () => setLogOpen(true));
 
   const { value: pipeline, faults } = draft;
-  const steps = asMapping(pipeline.steps);
+  const { sheet: steps, newIds, onChange: setSteps, rename } = sheetIn(draft, ["steps"]);
   const grammar = stepGrammar(asKinds(forms.steps), asMapping(pipeline.defaults));
   const id = selected.length === 1 ? selected.find((each) => each in steps) : undefined;
   const transform = opened && "transform" in asMapping(steps[opened]) ? opened : undefined;
-  const setSteps = (next: Mapping) => draft.set({ ...pipeline, steps: next });
 
   function run(step?: string) {
-    start.mutate(step, { onSuccess: () => setLogOpen(true) });
+    start(step);
     setOpened(undefined);
     if (!step) select([]);
   }
@@ -70,10 +73,11 @@ function Designer({ name, file, forms, mayEdit }: Props) {
   const pane = id ? (
     <StepPane
       key={Object.keys(steps).indexOf(id)}
-      {...{ name, grammar, forms, pipeline, id, faults }}
+      {...{ name, grammar, forms, pipeline, id, faults, isBusy }}
+      text={draft.written.text}
       onChange={(step) => setSteps(changed(steps, id, () => step))}
       onRename={(to) => {
-        setSteps(renamed(grammar, steps, id, to));
+        rename(id, to);
         select([to]);
       }}
       onOpen={() => setOpened(id)}
@@ -87,20 +91,21 @@ function Designer({ name, file, forms, mayEdit }: Props) {
   return (
     <div className="designer">
       <Toolbar
-        {...{ name, draft, mayEdit, transform }}
+        {...{ name, draft, mayEdit, transform, isBusy }}
         file={file.file}
-        isBusy={start.isPending || progress?.run.status === "running"}
         onRun={() => run()}
         onShow={show}
       />
       {draft.trouble && <Notice tone="bad">{draft.trouble}</Notice>}
+      <DeadLinks {...{ draft, grammar }} onChange={setSteps} />
       {transform ? (
         <TransformBench {...{ name, draft, mayEdit }} steps={grammar} step={transform} />
       ) : (
         <Workbench
-          {...{ grammar, selected, mayEdit, pane }}
+          {...{ grammar, selected, mayEdit, pane, newIds }}
           sheet={steps}
           faulty={new Set(faults.map(({ keys }) => keys[0] === "steps" && keys[1]))}
+          doubtful={new Set(draft.warnings.map(({ keys }) => keys[1]))}
           statuses={progress && statusesOf(progress)}
           onSelect={select}
           onChange={setSteps}
@@ -111,6 +116,7 @@ function Designer({ name, file, forms, mayEdit }: Props) {
               <RunDrawer
                 progress={progress}
                 step={id}
+                save={draft.isDirty ? draft.save : undefined}
                 isOpen={isLogOpen}
                 onToggle={() => setLogOpen(!isLogOpen)}
                 onSelect={show}

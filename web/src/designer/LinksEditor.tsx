@@ -1,14 +1,13 @@
 import { X } from "lucide-react";
-import { mayConnect, type Port } from "../canvas/sheet";
+import { type Port, possibleSources } from "../canvas/sheet";
 import { asMapping, type Mapping } from "../forms/json";
 import { IconButton } from "../ui/Button";
 import { Select } from "../ui/Select";
 import { Switcher } from "../ui/Switcher";
-import { LINK_KEYS, type LinkKey } from "./links";
+import { ENDINGS, LINK_KEYS, type LinkKey } from "./links";
 import type { StepGrammar } from "./steps";
 
 const NEEDS = { after: "All of these", after_any: "Any of these" };
-const ENDINGS = { success: "succeeds", failure: "fails", always: "ends either way" };
 
 interface Props {
   grammar: StepGrammar;
@@ -23,15 +22,8 @@ export function LinksEditor(props: Props) {
   const step = asMapping(steps[id]);
   const used = LINK_KEYS.filter((key) => grammar.linksOf(step, key).length);
   const [only = "after", second] = used;
-  const linked = grammar.inputs(step).map(({ source }) => source);
-  const free = Object.keys(steps).filter(
-    (other) => !linked.includes(other) && mayConnect(grammar, steps, other, id),
-  );
-
-  function moveTo(key: LinkKey) {
-    if (key === only) return;
-    onChange(grammar.relinked(grammar.relinked(step, only, []), key, grammar.linksOf(step, only)));
-  }
+  const linked = grammar.inputs(step, id).map(({ source }) => source);
+  const free = possibleSources(grammar, steps, id).filter((other) => !linked.includes(other));
 
   return (
     <div className="items">
@@ -41,7 +33,9 @@ export function LinksEditor(props: Props) {
           label="Which links must hold"
           options={Object.values(NEEDS)}
           value={NEEDS[only]}
-          onChoose={(chosen) => moveTo(chosen === NEEDS.after ? "after" : "after_any")}
+          onChoose={(chosen) =>
+            onChange(grammar.needing(step, chosen === NEEDS.after ? "after" : "after_any"))
+          }
         />
       )}
       {used.map((key) => (

@@ -1,10 +1,11 @@
 import type { Api } from "../api/client";
 import { kindOf } from "../canvas/sheet";
 import { Faults } from "../forms/Field";
-import { asMapping, type Mapping, unlessEmpty, withKey } from "../forms/json";
+import { asMapping, type Mapping, unlessEmpty, withKey, withKeyRenamed } from "../forms/json";
 import { RecordEditor } from "../forms/RecordEditor";
 import { asKinds, asSchema, withOnly } from "../forms/schema";
 import { labelOf } from "../ui/words";
+import type { Renamed } from "./drafts";
 import { Pane, Section } from "./Pane";
 import { commonReadables } from "./readables";
 
@@ -12,7 +13,7 @@ interface Props {
   forms: Api["Forms"];
   pipeline: Mapping;
   faults: Api["Fault"][];
-  onChange: (pipeline: Mapping) => void;
+  onChange: (pipeline: Mapping, renamed?: Renamed) => void;
 }
 
 /** What belongs to no one step: the schedule, the variables and the defaults. */
@@ -27,8 +28,16 @@ export function PipelinePane({ forms, pipeline, faults, onChange }: Props) {
   // New keys go above the steps, where a reader of the file looks for them.
   const change = (next: Mapping) => onChange({ ...next, steps: steps ?? {} });
 
+  function onRenameVariable(from: string, to: string) {
+    const vars = withKeyRenamed(asMapping(pipeline.vars), from, to);
+    onChange({ ...pipeline, vars }, { within: ["vars"], names: { [from]: to }, are_copies: false });
+  }
+
   return (
-    <Pane kind="pipeline" surroundings={{ faults, readables: commonReadables(pipeline) }}>
+    <Pane
+      kind="pipeline"
+      surroundings={{ faults, readables: commonReadables(pipeline), onRenameVariable }}
+    >
       <Section>
         <Faults faults={faults.filter(hasNoField)} />
         <RecordEditor

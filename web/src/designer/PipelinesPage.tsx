@@ -12,7 +12,7 @@ import { Badge } from "../ui/Status";
 import { Strip } from "../ui/Strip";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
-import { moveUnsaved } from "./useDraft";
+import { hasUnsaved, moveUnsaved } from "./unsaved";
 
 export function PipelinesPage() {
   const pipelines = api.useQuery("get", "/api/pipelines", {}, { refetchInterval: 5000 });
@@ -47,7 +47,12 @@ function Line({ line }: { line: Api["PipelineLine"] }) {
       <td>
         <Link className="name" href={pipelinePath(line.name)}>
           {line.name}
-        </Link>
+        </Link>{" "}
+        {hasUnsaved(line.name) && (
+          <span className="badge" data-tone="warn">
+            Unsaved changes
+          </span>
+        )}
         <p className={line.fault ? "fault" : "muted"}>{line.fault ?? line.description}</p>
         {line.doubts.map((doubt) => (
           <p key={doubt} className="fault">

@@ -16,12 +16,14 @@ const VIEWS = ["Log", "Timeline"] as const;
 interface Props {
   progress: Api["Progress"];
   step: string | undefined;
+  /** Given while there are unsaved edits. */
+  save: (() => Promise<void>) | undefined;
   isOpen: boolean;
   onToggle: () => void;
   onSelect: (step: string | undefined) => void;
 }
 
-export function RunDrawer({ progress, step, isOpen, onToggle, onSelect }: Props) {
+export function RunDrawer({ progress, step, save, isOpen, onToggle, onSelect }: Props) {
   const [view, setView] = useState<(typeof VIEWS)[number]>("Log");
   const { run } = progress;
   return (
@@ -34,7 +36,7 @@ export function RunDrawer({ progress, step, isOpen, onToggle, onSelect }: Props)
           <Link href={runPath(run.id)}>Run {run.id.slice(0, 8)}</Link>, <Time at={run.started_at} />
         </span>
         <div className="actions">
-          <RunActions run={run} />
+          <RunActions run={run} save={save} />
           {isOpen && <Switcher label="View" options={VIEWS} value={view} onChoose={setView} />}
           <IconButton
             icon={isOpen ? ChevronDown : ChevronUp}

@@ -2,7 +2,6 @@ import { useQuery } from "@tanstack/react-query";
 import { Table2 } from "lucide-react";
 import { useState } from "react";
 import { type Api, answer, client, withName } from "../api/client";
-import type { Mapping } from "../forms/json";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Loaded } from "../ui/Loaded";
@@ -16,14 +15,15 @@ export const sampleQuery = (name: string, body: Api["Sampling"]) => ({
 
 interface Props {
   name: string;
-  pipeline: Mapping;
+  /** The draft's. */
+  text: string;
   step: string;
 }
 
 /** For a step that fills a table, such as a load. */
-export function TableSample({ name, pipeline, step }: Props) {
+export function TableSample({ name, text, step }: Props) {
   const [isOpen, setOpen] = useState(false);
-  const sample = useQuery({ ...sampleQuery(name, { values: pipeline, step }), enabled: isOpen });
+  const sample = useQuery({ ...sampleQuery(name, { text, step }), enabled: isOpen });
   return (
     <>
       <Button icon={Table2} onClick={() => setOpen(true)}>

@@ -1,4 +1,4 @@
-import { Play, Shuffle } from "lucide-react";
+import { Shuffle } from "lucide-react";
 import type { Api } from "../api/client";
 import { kindOf } from "../canvas/sheet";
 import { startsWith } from "../forms/context";
@@ -11,6 +11,7 @@ import { Prose } from "../ui/Prose";
 import { LinksEditor } from "./LinksEditor";
 import { LINK_KEYS } from "./links";
 import { NameField, Pane, Section } from "./Pane";
+import { RunButton } from "./RunButton";
 import { readablesOf } from "./readables";
 import { TableSample } from "./Sample";
 import { ScriptDialog } from "./ScriptDialog";
@@ -23,7 +24,9 @@ interface Props {
   grammar: StepGrammar;
   forms: Api["Forms"];
   pipeline: Mapping;
+  text: string;
   id: string;
+  isBusy: boolean;
   faults: Api["Fault"][];
   onChange: (step: Mapping) => void;
   onRename: (id: string) => void;
@@ -89,10 +92,10 @@ export function StepPane(props: Props) {
         />
       </Section>
       <Section>
-        <Button icon={Play} onClick={props.onRun}>
+        <RunButton isBusy={props.isBusy} onRun={props.onRun}>
           Run only this step
-        </Button>
-        {"into" in settings && <TableSample name={props.name} pipeline={pipeline} step={id} />}
+        </RunButton>
+        {"into" in settings && <TableSample name={props.name} text={props.text} step={id} />}
       </Section>
     </Pane>
   );

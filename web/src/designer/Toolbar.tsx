@@ -1,4 +1,5 @@
-import { ArrowLeft, CircleAlert, Play, Redo2, Save, Undo2 } from "lucide-react";
+import { ArrowLeft, CircleAlert, FileDiff, Redo2, Save, Undo2 } from "lucide-react";
+import { useState } from "react";
 import { messageOf } from "../api/client";
 import { useShortcuts } from "../canvas/useShortcuts";
 import { Button, IconButton } from "../ui/Button";
@@ -6,6 +7,8 @@ import { Notice } from "../ui/Notice";
 import { Heading } from "../ui/Page";
 import { useToast } from "../ui/Toasts";
 import { counted } from "../ui/words";
+import { Changes } from "./Changes";
+import { RunButton } from "./RunButton";
 import type { Draft } from "./useDraft";
 
 interface Props {
@@ -22,6 +25,7 @@ interface Props {
 
 export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, onShow }: Props) {
   const toast = useToast();
+  const [isComparing, setComparing] = useState(false);
   const { faults, isDirty, undo, redo } = draft;
   const [within, faulty] = faults[0]?.keys ?? [];
   const save = () =>
@@ -31,7 +35,7 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
     "mod+z": undo,
     "mod+shift+z": redo,
     "mod+y": redo,
-    "mod+enter": () => mayEdit && !isBusy && onRun(),
+    "mod+enter": () => mayEdit && onRun(),
   });
 
   const beside = (
@@ -44,6 +48,13 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
       <span className="muted" role="status">
         {isDirty ? "Unsaved changes" : `Saved in ${file}`}
       </span>
+      {isDirty && (
+        <IconButton
+          icon={FileDiff}
+          label="See or discard the changes"
+          onClick={() => setComparing(true)}
+        />
+      )}
     </>
   );
   const actions = (
@@ -61,12 +72,13 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
       )}
       <IconButton icon={Undo2} label="Undo" disabled={!draft.canUndo} onClick={undo} />
       <IconButton icon={Redo2} label="Redo" disabled={!draft.canRedo} onClick={redo} />
-      <Button icon={Save} disabled={!isDirty} onClick={save}>
+      {/* It is never disabled, since a name that is being typed is not an edit yet. */}
+      <Button icon={Save} onClick={save}>
         Save
       </Button>
-      <Button tone="primary" icon={Play} disabled={isBusy} onClick={onRun}>
-        {isDirty ? "Save and run" : "Run"}
-      </Button>
+      <RunButton tone="primary" isBusy={isBusy} onRun={onRun}>
+        <span className="run-label">{isDirty ? "Save and run" : "Run"}</span>
+      </RunButton>
     </>
   );
 
@@ -81,12 +93,13 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
       {draft.hasConflict && (
         <Notice
           tone="warn"
-          action={<Button onClick={draft.reload}>Drop my edits and load it</Button>}
+          action={<Button onClick={() => setComparing(true)}>Compare them</Button>}
         >
-          {file} has changed on disk, and will not be overwritten. To keep steps that you made, copy
-          them first, and paste them afterwards.
+          {file} has changed on disk in lines that you edited too, and will not be overwritten. Undo
+          that edit, or discard your changes.
         </Notice>
       )}
+      {isComparing && <Changes {...{ name, file, draft }} onClose={() => setComparing(false)} />}
     </>
   );
 }

@@ -1,10 +1,10 @@
 import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
-import { ancestorsOf, changed, kindOf, mayConnect, renamed, unpinned } from "../canvas/sheet";
+import { kindOf, possibleSources } from "../canvas/sheet";
 import { Workbench } from "../canvas/Workbench";
 import { startsWith } from "../forms/context";
 import { Faults, Field } from "../forms/Field";
-import { asMapping, type Json, type Mapping } from "../forms/json";
+import { asMapping, type Json } from "../forms/json";
 import { RecordEditor } from "../forms/RecordEditor";
 import { firstSentence } from "../forms/schema";
 import { Loaded } from "../ui/Loaded";
@@ -15,6 +15,7 @@ import { operationGrammar, operationKinds } from "./operations";
 import { NameField, Pane, Section } from "./Pane";
 import { readablesOf } from "./readables";
 import { sampleQuery } from "./Sample";
+import { sheetIn } from "./sheetIn";
 import type { StepGrammar } from "./steps";
 import type { Draft } from "./useDraft";
 import { useSettled } from "./useSettled";
@@ -27,45 +28,41 @@ interface Props {
   mayEdit: boolean;
 }
 
-const operationsIn = (pipeline: Mapping, step: string) =>
-  asMapping(asMapping(asMapping(pipeline.steps)[step]).transform);
-
-const withOperations = (pipeline: Mapping, step: string, transform: Mapping) => ({
-  ...pipeline,
-  steps: changed(asMapping(pipeline.steps), step, (written) => ({ ...written, transform })),
-});
-
 /** A transform's own canvas, with the rows at the chosen operation under it. */
 export function TransformBench({ name, draft, steps, step, mayEdit }: Props) {
   const [selected, select] = useState<string[]>([]);
   const { value: pipeline, faults } = draft;
-  const grammar = operationGrammar(operationKinds(steps.kinds.transform));
-  const sheet = operationsIn(pipeline, step);
-  const setSheet = (next: Mapping) => draft.set(withOperations(pipeline, step, next));
+  const grammar = operationGrammar(
+    operationKinds(steps.kinds.transform),
+    draft.written.reads[step],
+  );
+  const {
+    sheet,
+    newIds,
+    onChange: setSheet,
+    rename,
+  } = sheetIn(draft, ["steps", step, "transform"]);
   const id = selected.length === 1 ? selected.find((each) => each in sheet) : undefined;
   const operation = asMapping(id && sheet[id]);
   const kind = kindOf(grammar.kinds, operation);
   const path = ["steps", step, "transform", "operations"];
   const own = faults.filter(({ keys }) => startsWith(keys, path.slice(0, 3)));
 
-  // Each sample is sent only what it reads, so the rest of the transform may be unfinished.
-  const settled = useSettled(pipeline, 500);
-  const known = operationsIn(settled, step);
+  const { text, values } = useSettled(draft.written);
+  const known = asMapping(asMapping(asMapping(values.steps)[step]).transform);
   const sampled =
-    id && mayEdit ? [id, ...grammar.inputs(operation).map(({ source }) => source)] : [];
+    id && mayEdit ? [id, ...grammar.inputs(operation, id).map(({ source }) => source)] : [];
   const [sample, ...inputs] = useQueries({
-    queries: [...new Set(sampled)].map((each) => {
-      const needed = ancestorsOf(grammar, known, each).add(each);
-      const pruned = Object.fromEntries(Object.entries(known).filter(([one]) => needed.has(one)));
-      const values = withOperations(settled, step, unpinned(pruned));
-      return { ...sampleQuery(name, { values, step, operation: each }), enabled: each in known };
-    }),
+    queries: [...new Set(sampled)].map((each) => ({
+      ...sampleQuery(name, { text, step, operation: each }),
+      enabled: each in known,
+    })),
   });
 
   const surroundings = {
     faults,
     readables: readablesOf(steps, pipeline, step),
-    operations: Object.keys(sheet).filter((other) => id && mayConnect(grammar, sheet, other, id)),
+    operations: id ? possibleSources(grammar, sheet, id) : [],
     columns: [...new Set(inputs.flatMap((input) => input.data?.columns ?? []))],
   };
   const schema = grammar.kinds[kind] ?? {};
@@ -94,7 +91,7 @@ export function TransformBench({ name, draft, steps, step, mayEdit }: Props) {
           id={id}
           taken={Object.keys(sheet)}
           onRename={(to) => {
-            setSheet(renamed(grammar, sheet, id, to));
+            rename(id, to);
             select([to]);
           }}
         />
@@ -130,7 +127,7 @@ export function TransformBench({ name, draft, steps, step, mayEdit }: Props) {
 
   return (
     <Workbench
-      {...{ grammar, sheet, selected, mayEdit, pane, drawer }}
+      {...{ grammar, sheet, selected, mayEdit, pane, drawer, newIds }}
       faulty={new Set(own.map(({ keys }) => keys[4]))}
       isDrawerOpen
       onSelect={select}

@@ -6,6 +6,12 @@ export const LINK_KEYS = ["after", "after_any"] as const;
 export type LinkKey = (typeof LINK_KEYS)[number];
 export type Link = { source: string; port: Port };
 
+export const ENDINGS: Record<string, string> = {
+  success: "succeeds",
+  failure: "fails",
+  always: "ends either way",
+};
+
 const SUFFIXES: Partial<Record<Port, string>> = { failure: ".failed", always: ".done" };
 
 export const linksIn = (written: Json | undefined): Link[] =>

@@ -1,13 +1,16 @@
 import { expect, test } from "vitest";
-import { renamed, wiresOf, without } from "../canvas/sheet";
+import { lossesOf, wiresOf, without } from "../canvas/sheet";
 import { operationGrammar } from "./operations";
 
 const INPUT = { type: "string", "x-holds": "operation" };
-const grammar = operationGrammar({
-  read: { type: "string" },
-  sql: { type: "string" },
-  join: { type: "object", properties: { left: INPUT, right: INPUT } },
-});
+const grammar = operationGrammar(
+  {
+    read: { type: "string" },
+    sql: { type: "string" },
+    join: { type: "object", properties: { left: INPUT, right: INPUT } },
+  },
+  { top: ["s"] },
+);
 const OPERATIONS = {
   s: { read: "raw.s" },
   both: { join: { left: "s", right: "s", on: "s.id = is.id" } },
@@ -24,12 +27,11 @@ test("SQL is wired to the operations that it reads", () => {
   expect(wiresOf(grammar, OPERATIONS).filter(({ target }) => target === "top")).toHaveLength(1);
 });
 
-test("renaming reaches conditions and SQL, but not tables of the same name", () => {
-  expect(renamed(grammar, OPERATIONS, "s", "sales")).toEqual({
-    sales: { read: "raw.s" },
-    both: { join: { left: "sales", right: "sales", on: "sales.id = is.id" } },
-    top: { sql: "select sales.id from sales join raw.s as r using (id)" },
-  });
+test("a wire cannot change SQL, and says so", () => {
+  const wire = { source: "both", target: "top", port: "rows" as const };
+  expect(grammar.refusal(OPERATIONS.top, wire)).toContain("reads what its SQL names");
+  expect(grammar.refusal({ sql: "" }, { ...wire, target: "new" })).toBeUndefined();
+  expect(lossesOf(grammar, OPERATIONS, ["s"]).map(([id]) => id)).toEqual(["top"]);
 });
 
 test("one side of a self-join can be cut alone", () => {

@@ -13,16 +13,14 @@ import {
 } from "../forms/json";
 import { type Kinds, narrowed, type Schema } from "../forms/schema";
 
-const QUALIFIER = /(?<![.\p{L}\p{N}_])[\p{L}_][\p{L}\p{N}_]*(?=\.)/gu;
-const READ_IN_SQL = /(?<=\b(?:from|join)\s+)[\p{L}_][\p{L}\p{N}_]*(?![.\p{L}\p{N}_])/giu;
-
 export function operationKinds(transform: Schema | undefined): Kinds {
   const operation = transform?.properties?.operations?.additionalProperties || {};
   const declared = Object.entries(operation.properties ?? {}).filter(([key]) => key !== "at");
   return Object.fromEntries(declared.map(([kind, schema]) => [kind, narrowed(schema)]));
 }
 
-export function operationGrammar(kinds: Kinds): Grammar {
+/** `readInSql` has, by operation, those that the server found in its SQL. */
+export function operationGrammar(kinds: Kinds, readInSql: Record<string, string[]> = {}): Grammar {
   /** The settings that name other operations, each with whether it takes several. */
   const inletsOf = (operation: Mapping) =>
     Object.entries(kinds[kindOf(kinds, operation)]?.properties ?? {})
@@ -41,6 +39,16 @@ export function operationGrammar(kinds: Kinds): Grammar {
     }, operation);
   }
 
+  function named(operation: Mapping) {
+    const inlets = inletsOf(operation);
+    return inlets.flatMap(({ key }) =>
+      asList(settingsOf(operation)[key]).map((name) => ({
+        source: asText(name),
+        label: inlets.length > 1 ? key : undefined,
+      })),
+    );
+  }
+
   return {
     noun: "operation",
     kinds,
@@ -55,19 +63,11 @@ export function operationGrammar(kinds: Kinds): Grammar {
       return (isMapping(first) ? Object.keys(first) : asList(first).map(asText)).join(", ");
     },
 
-    inputs(operation) {
-      const inlets = inletsOf(operation);
-      const named = inlets.flatMap(({ key }) =>
-        asList(settingsOf(operation)[key]).map((name) => ({
-          source: asText(name),
-          label: inlets.length > 1 ? key : undefined,
-        })),
-      );
-      const inSql = [...new Set(asText(operation.sql).match(READ_IN_SQL))];
-      return [...named, ...inSql.map((source) => ({ source }))].map((one) => ({
-        ...one,
-        port: "rows",
-      }));
+    inputs(operation, id) {
+      const own = named(operation);
+      const others = readInSql[id]?.filter((name) => !own.some(({ source }) => source === name));
+      const inSql = (others ?? []).map((source) => ({ source }));
+      return [...own, ...inSql].map((input) => ({ ...input, port: "rows" }));
     },
 
     connected(operation, { source }) {
@@ -85,18 +85,21 @@ export function operationGrammar(kinds: Kinds): Grammar {
         names.filter((name) => name !== source || (label ?? key) !== key),
       ),
 
-    renaming(operation, names) {
-      const renamed = (name: string) => names.get(name) ?? name;
-      const moved = withInputs(operation, (inputs) => inputs.map(renamed));
-      const { on } = settingsOf(moved);
-      if (typeof moved.sql === "string") {
-        const read: string[] = moved.sql.match(READ_IN_SQL) ?? [];
-        const own = (name: string) => (read.includes(name) ? renamed(name) : name);
-        return { ...moved, sql: moved.sql.replace(READ_IN_SQL, own).replace(QUALIFIER, own) };
-      }
-      return typeof on === "string"
-        ? withSetting(moved, "on", on.replace(QUALIFIER, renamed))
-        : moved;
+    needs: () => undefined,
+
+    refusal(operation, { source, target }) {
+      if ("read" in operation)
+        return `${target} reads a table, and takes no rows from another operation.`;
+      const isInlet = named(operation).some((input) => input.source === source);
+      const isInSql = operation.sql || (readInSql[target]?.includes(source) && !isInlet);
+      return isInSql
+        ? `${target} reads what its SQL names. Add or remove ${source} there.`
+        : undefined;
+    },
+
+    loss(_, id, gone) {
+      const lost = readInSql[id]?.filter((source) => gone.includes(source)).join(", ");
+      return lost && `names ${lost} in its SQL, and would look for that in the warehouse instead.`;
     },
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { copiesOf, mayConnect, renamed, without } from "../canvas/sheet";
+import { copiesOf, lossesOf, possibleSources, without } from "../canvas/sheet";
 import type { Kinds } from "../forms/schema";
 import { settingsOf, stepGrammar, withSettings } from "./steps";
 
@@ -14,16 +14,6 @@ const STEPS = {
   tell: { after_any: ["test.failed", "test_2.done"], email: { body: "{{ steps.test.rows }}" } },
 };
 
-test("renaming a step keeps its place, its links and the templates that read it", () => {
-  const steps = renamed(grammar, STEPS, "test", "check");
-  expect(Object.keys(steps)).toEqual(["check", "test_2", "tell"]);
-  expect(steps.test_2).toEqual({ after: "check", dbt: "test" });
-  expect(steps.tell).toEqual({
-    after_any: ["check.failed", "test_2.done"],
-    email: { body: "{{ steps.check.rows }}" },
-  });
-});
-
 test("deleting a step takes its links along", () => {
   expect(without(grammar, STEPS, ["test"])).toEqual({
     test_2: { dbt: "test" },
@@ -31,16 +21,30 @@ test("deleting a step takes its links along", () => {
   });
 });
 
-test("copies follow each other, not their originals", () => {
-  expect(copiesOf(grammar, STEPS, { test: STEPS.test, test_2: STEPS.test_2 })).toEqual({
-    test_3: { dbt: "test" },
-    test_2_2: { after: "test_3", dbt: "test" },
-  });
+test("a deletion is known to leave a step without its condition", () => {
+  const steps = { ...STEPS, both: { after: ["test", "test_2.failed"], dbt: "run" } };
+  expect(lossesOf(grammar, steps, ["test_2"])).toEqual([
+    ["both", "would no longer wait until test_2 fails."],
+  ]);
+  expect(lossesOf(grammar, STEPS, ["test"])).toEqual([
+    ["test_2", "now waits until test succeeds. It would start at once, on every run."],
+  ]);
+  expect(lossesOf(grammar, STEPS, ["tell"])).toEqual([]);
+});
+
+test("a failure link joins a success link from the same step", () => {
+  const wire = { source: "test", target: "test_2", port: "failure" as const };
+  expect(grammar.connected(STEPS.test_2, wire)).toEqual({ after: "test.done", dbt: "test" });
+});
+
+test("copies get free ids", () => {
+  const { names } = copiesOf(STEPS, { test: STEPS.test, test_2: STEPS.test_2 });
+  expect(names).toEqual({ test: "test_3", test_2: "test_2_2" });
 });
 
 test("a link may not close a cycle", () => {
-  expect(mayConnect(grammar, STEPS, "tell", "test")).toBe(false);
-  expect(mayConnect(grammar, STEPS, "test", "tell")).toBe(true);
+  expect(possibleSources(grammar, STEPS, "test")).toEqual([]);
+  expect(possibleSources(grammar, STEPS, "tell")).toEqual(["test", "test_2"]);
 });
 
 test("a link that comes from the defaults is overridden when it is removed", () => {

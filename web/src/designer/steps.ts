@@ -1,10 +1,10 @@
 /** How a pipeline's steps are written. */
 
 import { type Grammar, kindOf } from "../canvas/sheet";
-import { asMapping, asText, isMapping, type Mapping, mapTexts, withKey } from "../forms/json";
+import { asMapping, asText, isMapping, type Mapping, withKey } from "../forms/json";
 import { type Kinds, narrowed, type Schema } from "../forms/schema";
 import { counted } from "../ui/words";
-import { LINK_KEYS, type Link, type LinkKey, linksIn, withLinks } from "./links";
+import { ENDINGS, LINK_KEYS, type Link, type LinkKey, linksIn, withLinks } from "./links";
 
 const TELLING_KEYS = ["into", "subject", "title", "url"];
 
@@ -35,13 +35,14 @@ export function withSettings(kinds: Kinds, step: Mapping, settings: Mapping): Ma
 export function stepGrammar(kinds: Kinds, defaults: Mapping) {
   const usual = (step: Mapping) => asMapping(defaults[kindOf(kinds, step)]);
   const linksOf = (step: Mapping, key: LinkKey) => linksIn(step[key] ?? usual(step)[key]);
+  const links = (step: Mapping) => LINK_KEYS.flatMap((key) => linksOf(step, key));
 
-  function relinked(step: Mapping, key: LinkKey, links: Link[]) {
-    const isSame = JSON.stringify(links) === JSON.stringify(linksOf(step, key));
-    return isSame ? step : withLinks(step, key, links, usual(step)[key]);
+  function relinked(step: Mapping, key: LinkKey, list: Link[]) {
+    const isSame = JSON.stringify(list) === JSON.stringify(linksOf(step, key));
+    return isSame ? step : withLinks(step, key, list, usual(step)[key]);
   }
 
-  const everyList = (step: Mapping, change: (links: Link[]) => Link[]) =>
+  const everyList = (step: Mapping, change: (list: Link[]) => Link[]) =>
     LINK_KEYS.reduce((rest, key) => relinked(rest, key, change(linksOf(rest, key))), step);
 
   const grammar: Grammar = {
@@ -49,7 +50,7 @@ export function stepGrammar(kinds: Kinds, defaults: Mapping) {
     kinds,
     ports: ["success", "failure", "always"],
     blank: (kind) => ({ [kind]: {} }),
-    inputs: (step) => LINK_KEYS.flatMap((key) => linksOf(step, key)),
+    inputs: links,
 
     detail(step) {
       const [form, settings] = [kinds[kindOf(kinds, step)], settingsOf(kinds, step)];
@@ -58,27 +59,46 @@ export function stepGrammar(kinds: Kinds, defaults: Mapping) {
       return isMapping(value) ? counted(Object.keys(value).length, "operation") : asText(value);
     },
 
+    needs(step) {
+      const [all = 0, any = 0] = LINK_KEYS.map((key) => linksOf(step, key).length);
+      if (all + any < 2) return undefined;
+      return all && any ? "all and any" : all ? "all" : "any";
+    },
+
+    /** A second link from one step joins the first: on success and on failure is always. */
     connected(step, { source, port }) {
+      if (links(step).some((link) => link.source === source)) {
+        const joined = (link: Link): Link =>
+          link.source === source && link.port !== port ? { source, port: "always" } : link;
+        return everyList(step, (list) => list.map(joined));
+      }
       const needsAny = !linksOf(step, "after").length && linksOf(step, "after_any").length > 0;
       const key = needsAny ? "after_any" : "after";
-      const others = linksOf(step, key).filter((link) => link.source !== source);
-      return relinked(step, key, [...others, { source, port }]);
+      return relinked(step, key, [...linksOf(step, key), { source, port }]);
     },
 
     disconnected: (step, { source, port }) =>
-      everyList(step, (links) => links.filter((one) => one.source !== source || one.port !== port)),
+      everyList(step, (list) => list.filter((one) => one.source !== source || one.port !== port)),
 
-    renaming(step, names) {
-      const renamed = (id: string) => names.get(id) ?? id;
-      const inTemplates = mapTexts(step, (text) =>
-        text.replace(/(?<![.\w])steps\.([\p{L}\p{N}_]+)/gu, (_, id) => `steps.${renamed(id)}`),
-      );
-      return everyList(asMapping(inTemplates), (links) =>
-        links.map(({ source, port }) => ({ source: renamed(source), port })),
-      );
+    refusal: () => undefined,
+
+    loss(step, _, gone) {
+      const isLost = (link: Link) => gone.includes(link.source);
+      const [all, any] = [linksOf(step, "after"), linksOf(step, "after_any")];
+      const lost = [...all.filter(isLost), ...(any.every(isLost) ? any : [])];
+      if (!lost.length) return undefined;
+      const until = lost.map(({ source, port }) => `${source} ${ENDINGS[port]}`).join(", and ");
+      return links(step).every(isLost)
+        ? `now waits until ${until}. It would start at once, on every run.`
+        : `would no longer wait until ${until}.`;
     },
   };
-  return { ...grammar, usual, linksOf, relinked };
+
+  /** With all its links in one list. */
+  const needing = (step: Mapping, key: LinkKey) =>
+    LINK_KEYS.reduce((rest, each) => relinked(rest, each, each === key ? links(step) : []), step);
+
+  return { ...grammar, usual, linksOf, relinked, needing };
 }
 
 export type StepGrammar = ReturnType<typeof stepGrammar>;

@@ -1,108 +1,104 @@
-import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useEffect, useState, useSyncExternalStore } from "react";
 import { type Api, answer, client, withName } from "../api/client";
 import { asMapping, type Mapping } from "../forms/json";
-import { useSettled } from "./useSettled";
-import { useUndo } from "./useUndo";
+import { useToast } from "../ui/Toasts";
+import {
+  DraftStore,
+  historyOf,
+  isDirty,
+  presentOf,
+  type Renamed,
+  type Server,
+  type Version,
+  writtenOf,
+} from "./drafts";
+import { keepUnsaved, readUnsaved } from "./unsaved";
 
 const WATCH_EVERY = 2000;
 
-/**
- * The file, as read since `revision` was known. No answer from before a save can then pass for a
- * change on disk, and none is kept for a later visit.
- */
-export const fileQuery = (name: string, revision?: string) => ({
-  queryKey: ["file", name, revision],
-  queryFn: () => answer(client.GET("/api/pipelines/{name}", withName(name))),
-  gcTime: 0,
-});
-
-interface Unsaved {
-  base: Base;
-  values: Mapping;
+export function serverOf(name: string): Server {
+  const path = withName(name);
+  return {
+    read: () => answer(client.GET("/api/pipelines/{name}", path)),
+    edit: (body) => answer(client.POST("/api/pipelines/{name}/edit", { ...path, body })),
+    merge: (body) => answer(client.POST("/api/pipelines/{name}/merge", { ...path, body })),
+    save: (body) => answer(client.PUT("/api/pipelines/{name}", { ...path, body })),
+  };
 }
 
-/** The file as the edits found it. */
-interface Base {
-  revision: string;
-  text: string;
-}
+const focusedField = () => document.activeElement?.closest<HTMLElement>("input, textarea");
 
-const baseOf = ({ revision, values }: Api["Saved"]) => ({ revision, text: JSON.stringify(values) });
-
-const keyOf = (name: string) => `sluice.draft.${name}`;
-
-/** Unsaved edits follow a pipeline to its new name, or go with it. */
-export function moveUnsaved(from: string, to: string | null) {
-  const unsaved = sessionStorage.getItem(keyOf(from));
-  sessionStorage.removeItem(keyOf(from));
-  if (unsaved && to) sessionStorage.setItem(keyOf(to), unsaved);
-}
-
-/** A pipeline's edits. They outlive a visit to another page, and never replace a newer file. */
-export function useDraft(name: string, opened: Api["Saved"], mayEdit: boolean) {
-  const key = keyOf(name);
-  const [left] = useState<Unsaved | null>(() => JSON.parse(sessionStorage.getItem(key) ?? "null"));
-  const [base, setBase] = useState<Base>(left?.base ?? baseOf(opened));
-  const edits = useUndo(() => left?.values ?? asMapping(opened.values));
-  const values = edits.value;
-  const isDirty = JSON.stringify(values) !== base.text;
-
-  const saving = useMutation({
-    async mutationFn(sent: Mapping) {
-      const body = { revision: base.revision, values: sent };
-      const saved = await answer(client.PUT("/api/pipelines/{name}", { ...withName(name), body }));
-      setBase({ revision: saved.revision, text: JSON.stringify(sent) });
-    },
+export function useDraft(name: string, opened: Version, mayEdit: boolean) {
+  const toast = useToast();
+  const [store] = useState(() => {
+    const history = (mayEdit && readUnsaved(name)) || historyOf(opened);
+    return new DraftStore(history, serverOf(name), (text, isError) => toast({ text, isError }));
   });
+  const state = useSyncExternalStore(store.subscribe, () => store.state);
 
-  const watch = useQuery({ ...fileQuery(name, base.revision), refetchInterval: WATCH_EVERY });
-  const onDisk = watch.data;
+  useEffect(() => {
+    function onUnload(event: Event) {
+      keepUnsaved(name, store.state);
+      if (isDirty(store.state)) event.preventDefault();
+    }
+    store.watch();
+    const timer = setInterval(() => document.hidden || store.watch(), WATCH_EVERY);
+    addEventListener("beforeunload", onUnload);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("beforeunload", onUnload);
+      keepUnsaved(name, store.state);
+    };
+  }, [name, store]);
 
-  function reload() {
-    if (!onDisk) return;
-    setBase(baseOf(onDisk));
-    edits.reset(asMapping(onDisk.values));
-    saving.reset();
+  const [present, written] = [presentOf(state), writtenOf(state)];
+  // A phone may drop a tab without a word, so this is not left until the page is closed.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: these are the occasions, not inputs
+  useEffect(() => keepUnsaved(name, store.state), [written, state.base]);
+
+  async function save() {
+    const field = focusedField(); // A name counts once its field is left.
+    field?.blur();
+    field?.focus();
+    toast(undefined);
+    await store.save();
   }
 
-  const isOutdated = !!onDisk && onDisk.revision !== base.revision && !saving.isPending;
-  useEffect(() => {
-    if (isOutdated && !isDirty) reload();
-  });
-
-  useEffect(() => {
-    if (!isDirty) return sessionStorage.removeItem(key);
-    sessionStorage.setItem(key, JSON.stringify({ base, values } satisfies Unsaved));
-    const warn = (event: Event) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [key, base, values, isDirty]);
-
+  const found = useFaults(name, written, mayEdit);
   return {
-    ...edits,
-    isDirty,
-    trouble: watch.error?.message,
-    hasConflict: isOutdated && isDirty,
-    faults: useFaults(name, values, mayEdit),
-    save: async () => (isDirty ? saving.mutateAsync(values) : undefined),
-    reload,
+    value: present.values,
+    written,
+    /** A rename whose references the server is still working out. */
+    renaming: state.entries.slice(0, state.at + 1).findLast((each) => each.renamed)?.renamed,
+    set: (values: Mapping, renamed?: Renamed) =>
+      store.set(values, { renamed, typedIn: focusedField() }),
+    canUndo: state.at > 0,
+    canRedo: state.at < state.entries.length - 1,
+    undo: store.undo,
+    redo: store.redo,
+    discard: store.discard,
+    save,
+    isDirty: isDirty(state),
+    hasConflict: !!state.hasConflict,
+    trouble: state.trouble,
+    faults: found.filter((fault) => !fault.is_warning),
+    warnings: found.filter((fault) => fault.is_warning),
   };
 }
 
 export type Draft = ReturnType<typeof useDraft>;
 
-function useFaults(name: string, latest: Mapping, enabled: boolean): Api["Fault"][] {
-  const values = useSettled(latest);
+function useFaults(name: string, { text, values }: Version, enabled: boolean): Api["Fault"][] {
   const hasSteps = Object.keys(asMapping(values.steps)).length > 0;
   const { data, error } = useQuery({
-    queryKey: ["faults", name, values],
+    queryKey: ["faults", name, text],
     queryFn: () =>
-      answer(client.POST("/api/pipelines/{name}/check", { ...withName(name), body: { values } })),
+      answer(client.POST("/api/pipelines/{name}/check", { ...withName(name), body: { text } })),
     placeholderData: keepPreviousData,
     enabled: enabled && hasSteps,
     gcTime: 0,
   });
   if (!hasSteps) return [];
-  return error ? [{ keys: [], message: error.message }] : (data ?? []);
+  return error ? [{ keys: [], message: error.message, is_warning: false }] : (data ?? []);
 }

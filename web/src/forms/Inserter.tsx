@@ -30,9 +30,11 @@ export function Inserter({ schema, value, label, path, onChange }: EditorProps) 
     const input = document.getElementById(idOf(path));
     flushSync(() => setOpen(false)); // Nothing behind a dialog can take the focus.
     input?.focus();
-    if (typeof value !== "string" || !(input && "selectionEnd" in input)) return onChange(added);
-    const caret = Number(input.selectionEnd);
-    onChange(value.slice(0, caret) + added + value.slice(caret));
+    const takesText = input instanceof HTMLInputElement || input instanceof HTMLTextAreaElement;
+    if (typeof value !== "string" || !takesText) return onChange(added);
+    const caret = input.selectionEnd ?? value.length;
+    flushSync(() => onChange(value.slice(0, caret) + added + value.slice(caret)));
+    input.setSelectionRange(caret + added.length, caret + added.length);
   }
 
   return (

@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
-import { useState } from "react";
+import { use, useState } from "react";
 import { Button, IconButton } from "../ui/Button";
-import type { EditorProps } from "./context";
+import { type EditorProps, FormContext } from "./context";
 import { Editor } from "./Editor";
 import { Inserter } from "./Inserter";
 import { asMapping, freeName, unlessEmpty, withKey, withKeyRenamed } from "./json";
@@ -11,6 +11,7 @@ import { narrowed, within } from "./schema";
 /** Values under names that the user chooses, such as variables. */
 export function MappingEditor({ schema, value, inherited, label, path, onChange }: EditorProps) {
   const [added, setAdded] = useState<string>();
+  const { onRenameVariable } = use(FormContext);
   const mapping = asMapping(value);
   const names = Object.keys(mapping);
   const fromDefaults = Object.keys(asMapping(inherited));
@@ -21,6 +22,11 @@ export function MappingEditor({ schema, value, inherited, label, path, onChange 
     const name = freeName("name", names);
     setAdded(name);
     onChange({ ...mapping, [name]: blank });
+  }
+
+  function rename(from: string, to: string) {
+    if (onRenameVariable && path.join() === "vars") onRenameVariable(from, to);
+    else onChange(withKeyRenamed(mapping, from, to));
   }
 
   return (
@@ -43,7 +49,7 @@ export function MappingEditor({ schema, value, inherited, label, path, onChange 
               taken={names}
               mustBeIdentifier={path.at(-1) === "vars"}
               autoFocus={name === added}
-              onRename={(to) => onChange(withKeyRenamed(mapping, name, to))}
+              onRename={(to) => rename(name, to)}
             />
             <Editor {...entry} />
             <div className="row">

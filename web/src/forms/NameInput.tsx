@@ -1,4 +1,5 @@
 import { type ComponentProps, useState } from "react";
+import { isIdentifier, keyOf, nameOf } from "./json";
 
 interface Props extends Omit<ComponentProps<"input">, "value" | "onChange"> {
   name: string;
@@ -7,13 +8,11 @@ interface Props extends Omit<ComponentProps<"input">, "value" | "onChange"> {
   onRename: (name: string) => void;
 }
 
-const IDENTIFIER = /^[\p{L}_][\p{L}\p{N}_]*$/u;
-
 /** A key. It changes on Enter or on leaving it, since half a name may be another's. */
 export function NameInput({ name, taken, mustBeIdentifier, onRename, ...native }: Props) {
   const [typed, setTyped] = useState<string>();
-  const wanted = (typed ?? name).trim();
-  const isMalformed = mustBeIdentifier ? !IDENTIFIER.test(wanted) : !wanted;
+  const wanted = typed === undefined ? name : keyOf(typed.trim());
+  const isMalformed = mustBeIdentifier ? !isIdentifier(wanted) : !wanted;
   const isTaken = wanted !== name && taken.includes(wanted);
 
   function finish() {
@@ -26,7 +25,7 @@ export function NameInput({ name, taken, mustBeIdentifier, onRename, ...native }
       <input
         {...native}
         className="mono"
-        value={typed ?? name}
+        value={typed ?? nameOf(name)}
         spellCheck={false}
         autoComplete="off"
         aria-invalid={isMalformed || isTaken}

@@ -10,7 +10,7 @@ export function TextEditor({ schema, value, inherited, label, path, onChange }: 
   const { faults, columns } = use(FormContext);
   const [id, holds, text] = [idOf(path), schema["x-holds"] ?? "text", asText(value)];
   const enabled = holds === "table";
-  const tables = api.useQuery("get", "/api/choices/tables", {}, { enabled, staleTime: 30_000 });
+  const tables = api.useQuery("get", "/api/choices/tables", {}, { enabled });
   const suggestions = enabled ? tables.data : holds === "column" ? columns : undefined;
   const isText = schema.type === "string" || schema.type === "array";
   const shared = {

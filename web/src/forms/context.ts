@@ -16,6 +16,8 @@ export interface Surroundings {
   readables: Readable[];
   operations?: string[];
   columns?: string[];
+  /** Given where what reads a variable can follow it to its new name. */
+  onRenameVariable?: (from: string, to: string) => void;
 }
 
 export const FormContext = createContext<Surroundings>({ faults: [], readables: [] });

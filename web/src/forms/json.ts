@@ -17,6 +17,8 @@ export const asText = (value: Json | undefined): string =>
 export const isTemplate = (value: unknown): value is string =>
   typeof value === "string" && /\{[{%]/.test(value);
 
+export const isIdentifier = (name: string) => /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name);
+
 /** A copy with one key set in its place, or removed. */
 export function withKey(mapping: Mapping, key: string, value: Json | undefined): Mapping {
   if (value !== undefined) return { ...mapping, [key]: value };
@@ -33,11 +35,19 @@ export const mapValues = (mapping: Mapping, change: (value: Json, key: string) =
 export const unlessEmpty = <T extends Json[] | Mapping>(collection: T) =>
   Object.keys(collection).length ? collection : undefined;
 
-export function mapTexts(value: Json, change: (text: string) => string): Json {
-  if (typeof value === "string") return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  return isMapping(value) ? mapValues(value, (item) => mapTexts(item, change)) : value;
+/** `mine`, with what `theirs` changed in the parts of `base` that it left alone. */
+export function rebased(base: Json | undefined, mine: Json, theirs: Json | undefined): Json {
+  if (theirs === undefined || theirs === base) return mine;
+  if (mine === base) return theirs;
+  if (!isMapping(base) || !isMapping(mine) || !isMapping(theirs)) return mine;
+  return mapValues(mine, (item, key) => rebased(base[key], item, theirs[key]));
 }
+
+/** An object puts keys of only digits first. The server's mark before one keeps it in its place. */
+const ORDER_MARK = "\u2060";
+
+export const keyOf = (name: string) => (/^\d+$/.test(name) ? ORDER_MARK + name : name);
+export const nameOf = (key: string) => key.replace(ORDER_MARK, "");
 
 /** Typed text becomes a number or a truth value only if it would be spelled the same again. */
 export function scalarOf(text: string): Json {

@@ -7,7 +7,13 @@ import { type Call, useAction } from "../ui/useAction";
 
 const RESUMABLE = ["manual", "schedule"];
 
-export function RunActions({ run }: { run: Api["RunLine"] }) {
+interface Props {
+  run: Api["RunLine"];
+  /** Saves the edits that are on the screen, since a resume reads the file. */
+  save?: () => Promise<void>;
+}
+
+export function RunActions({ run, save }: Props) {
   const action = useAction();
   if (!useMayEdit() || run.kind !== "pipeline" || ["success", "missed"].includes(run.status))
     return null;
@@ -15,6 +21,7 @@ export function RunActions({ run }: { run: Api["RunLine"] }) {
   const cancel = () => client.POST("/api/runs/{id}/cancel", withId(run.id));
 
   async function resume() {
+    await save?.();
     await answer(client.POST("/api/runs/{id}/resume", withId(run.id)));
     return { data: { message: "Going on from the steps that did not succeed." } };
   }
@@ -32,7 +39,7 @@ export function RunActions({ run }: { run: Api["RunLine"] }) {
   return (
     RESUMABLE.includes(run.trigger) && (
       <Button icon={RotateCw} disabled={action.isPending} onClick={once(resume)}>
-        Resume
+        {save ? "Save and resume" : "Resume"}
       </Button>
     )
   );

@@ -32,8 +32,16 @@ class Link(NamedTuple):
     step: str
     suffix: str
 
+    def __str__(self) -> str:
+        return self.step + self.suffix
+
+    @property
+    def statuses(self) -> frozenset[str]:
+        """The ends of its step for which it holds."""
+        return frozenset(_HOLDS_WHEN[self.suffix])
+
     def holds(self, status: str) -> bool:
-        return status in _HOLDS_WHEN[self.suffix]
+        return status in self.statuses
 
 
 @dataclass(frozen=True)

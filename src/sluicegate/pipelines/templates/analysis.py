@@ -1,12 +1,14 @@
 """What can be told about a template without rendering it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from jinja2 import meta, nodes
 
-from sluicegate.pipelines.templates.sandbox import parsed, user_errors
+from sluicegate.core.errors import UsageError
+from sluicegate.pipelines.templates.sandbox import is_template, parsed, tokens_of, user_errors
 from sluicegate.pipelines.templates.slots import Slots
 
 
@@ -50,6 +52,40 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
         ) if before := _path(inner):
             return (*before, key)
     return ()
+
+
+def with_key_renamed(template: str, root: str, old: str, new: str) -> str:
+    """Return the template with each read of `root.old`, however it is spelled, as `root.new`.
+
+    A word or string that spells `old` is such a read if changing it leaves the template one fewer.
+    """
+
+    def count(text: str) -> int:
+        reads = sum(read.path[:2] == (root, old) for read in reads_of(text))
+        calls = parsed(text).find_all(nodes.Call) if root == "vars" else ()
+        by_function = [nodes.Name("var", "load"), nodes.Const(old)]
+        return reads + sum([call.node, *call.args[:1]] == by_function for call in calls)
+
+    for kind, start, end in reversed(list(tokens_of(template))):
+        quotes = kind == "string"
+        if kind in ("name", "string") and template[start + quotes : end - quotes] == old:
+            changed = template[: start + quotes] + new + template[end - quotes :]
+            with suppress(UsageError):  # It was a keyword.
+                template = changed if count(changed) < count(template) else template
+    return template
+
+
+def blanked(text: str) -> str:
+    """Return a text of the same length, with a name for each `{{ }}`, and space for each tag."""
+    if not is_template(text):
+        return text
+    kept = [" "] * len(text)
+    for kind, start, end in tokens_of(text):
+        if kind == "data":
+            kept[start:end] = text[start:end]
+        elif kind == "variable_begin":
+            kept[start] = "_"
+    return "".join(kept)
 
 
 def sketches(template: str, slots: Slots) -> set[str]:

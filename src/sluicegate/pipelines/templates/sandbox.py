@@ -140,6 +140,16 @@ def parsed(source: str) -> nodes.Template:
         return _TEXT.parse(source)
 
 
+def tokens_of(source: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the kind, start and end of each of a template's tokens."""
+    source, end = source.replace("\r", " "), 0  # The lexer would give it back as \n.
+    with user_errors():
+        tokens = list(_TEXT.lex(source))
+    for _, kind, text in tokens:
+        start = source.index(text, end)  # It leaves out the space that a `-` strips.
+        yield kind, start, (end := start + len(text))
+
+
 @lru_cache(maxsize=4096)
 def compiled(source: str, *, html: bool = False) -> jinja2.Template:
     environment = _HTML if html else _TEXT

@@ -50,6 +50,9 @@ class Join(Declared, kw_only=True):
         Literal["inner", "left", "right", "full", "cross", "semi", "anti"],
         about("Which rows without a match stay. Semi and anti only filter the left."),
     ] = "inner"
+    prefix: Annotated[
+        str | None, about("For the right's columns whose names are taken. Default: `RIGHT_`.")
+    ] = None
 
     def __post_init__(self) -> None:
         if bool(self.using) + bool(self.on) != (self.how != "cross"):

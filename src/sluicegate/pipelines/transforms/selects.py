@@ -96,8 +96,9 @@ class Selects:
         for name in op.using if op.how in ("right", "full") else ():
             columns[left.stored(name)] = f"coalesce({left.column(name)}, {right.column(name)})"
         shared = set(map(right.stored, op.using))
+        prefix = f"{op.right}_" if op.prefix is None else op.prefix
         others = [
-            (self._named(f"{op.right}_{name}") if left.find(name) else name, right.column(name))
+            (self._named(prefix + name) if left.find(name) else name, right.column(name))
             for name in right.names
             if name not in shared
         ]

@@ -1,52 +1,101 @@
 """Shows a file's values without its secrets, and puts them back when it is saved."""
 
 import hmac
-import secrets
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from sluicegate.core.errors import UsageError
-from sluicegate.workspace.masker import MASK, Masker
+from sluicegate.server.editing.seals import designer_key
+from sluicegate.workspace.folder import Workspace
+from sluicegate.workspace.masker import MASK
 
-_TAGGING_KEY = secrets.token_bytes()
-"""Without it, a guess at a secret could be checked against its tag."""
+Keys = tuple[str | int, ...]
+
+PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)([^/\s{]+)(?=@)")
+_PLACEHOLDER = re.compile(rf"{re.escape(MASK)}[0-9a-f]{{8}}")
+_STUMP = re.compile(rf"{re.escape(MASK)}[0-9a-f]|\*[0-9a-f]{{8}}")
+"""What is left of a placeholder that was typed into."""
 
 
 class HiddenValues:
-    """Replaces each text that holds a secret by a tagged placeholder, which may be moved."""
+    """Replaces each secret by a placeholder, which may be moved, and the text around it edited.
 
-    def __init__(self, values: dict[str, Any], mask: Masker) -> None:
-        self._mask = mask
-        self._originals: dict[str, Any] = {}
-        self.shown: dict[str, Any] = _mapped(values, self._hide)
+    A secret is what the workspace masks, the password of a URL, or a value at one of `secret_keys`.
+    `originals` are the secrets of earlier versions of the file, by their placeholders.
+    `names` are not masked, since stars in the place of a name would give the secret away.
+    """
+
+    def __init__(
+        self,
+        values: dict[str, Any],
+        workspace: Workspace,
+        secret_keys: Collection[Keys] = (),
+        originals: Mapping[str, Any] = {},
+        names: Collection[str] = (),
+    ) -> None:
+        self._workspace, self._secret_keys, self._names = workspace, secret_keys, names
+        self.originals = dict(originals)
+        self._starred: set[str] = set()
+        """Texts whose stars are their own."""
+        self.shown: dict[str, Any] = mapped(values, self._hide)
 
     def restored(self, edited: dict[str, Any]) -> dict[str, Any]:
-        return dict(_mapped(edited, self._restore))
+        return dict(mapped(edited, self._restore))
 
-    def _hide(self, value: Any) -> Any:
+    def hidden_in(self, text: str) -> str:
+        text = PASSWORD_IN_URL.sub(lambda url: url[1] + self._placeholder(url[2]), text)
+        pieces = _PLACEHOLDER.split(text)
+        kept = [*_PLACEHOLDER.findall(text), ""]
+        return "".join(self._masked(piece) + end for piece, end in zip(pieces, kept, strict=True))
+
+    def _hide(self, value: Any, keys: Keys | None) -> Any:
         is_number = type(value) is int  # A password of digits, written without quotes.
-        masked = self._mask(str(value) if is_number else value)
-        if not isinstance(masked, str) or (masked != MASK if is_number else MASK not in masked):
+        if keys in self._secret_keys or (is_number and self._workspace.mask(str(value)) == MASK):
+            return self._placeholder(value)
+        if not isinstance(value, str):
             return value
-        tag = hmac.digest(_TAGGING_KEY, repr(value).encode(), "sha256").hex()[:8]
-        ref_override = masked.replace(MASK, MASK + tag, 1)
-        self._originals[ref_override] = value
-        return ref_override
+        if (shown := self.hidden_in(value)) == value and MASK in value:
+            self._starred.add(value)
+        return shown
 
-    def _restore(self, value: Any) -> Any:
-        if not (self._originals and isinstance(value, str) and MASK in value):
+    def _masked(self, text: str) -> str:
+        """Return the text with a placeholder wherever the workspace would put its mask."""
+        if (masked := self._workspace.mask(text)) == text:
+            return text
+        first, *others = shown = masked.split(MASK)
+        found = re.fullmatch("(.+?)".join(map(re.escape, shown)), text, re.DOTALL)
+        if not found:
+            return self._placeholder(text)
+        hidden = (s if s in self._names else self._placeholder(s) for s in found.groups())
+        return first + "".join(secret + after for secret, after in zip(hidden, others, strict=True))
+
+    def _placeholder(self, secret: Any) -> str:
+        if secret in self.originals:
+            return str(secret)
+        # Without a key, a guess at a secret could be checked against its tag.
+        tag = hmac.digest(designer_key(self._workspace), repr(secret).encode(), "sha256")
+        self.originals[placeholder := MASK + tag.hex()[:8]] = secret
+        return placeholder
+
+    def _restore(self, value: Any, keys: Keys | None) -> Any:
+        if not isinstance(value, str) or value in self._starred:
             return value
-        if value not in self._originals:
+        if value in self.originals:
+            return self.originals[value]
+        is_broken = self.originals and _STUMP.search(_PLACEHOLDER.sub("", value))
+        if is_broken or set(_PLACEHOLDER.findall(value)) - self.originals.keys():
             raise UsageError(
                 f"'{value}' would be saved with {MASK} in place of a secret. "
                 "Write {{ secret('name') }} there instead."
             )
-        return self._originals[value]
+        return _PLACEHOLDER.sub(lambda found: str(self.originals[found[0]]), value)
 
 
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+def mapped(value: Any, change: Callable[[Any, Keys | None], Any], keys: Keys = ()) -> Any:
+    """Change each scalar, given the keys that lead to it, and each key, given None."""
     if isinstance(value, dict):
-        return {change(key): _mapped(item, change) for key, item in value.items()}
+        return {change(k, None): mapped(item, change, (*keys, k)) for k, item in value.items()}
     if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value)
+        return [mapped(item, change, (*keys, index)) for index, item in enumerate(value)]
+    return change(value, keys)

@@ -53,7 +53,7 @@ class _Channels:
                 for password in _passwords(name, settings):
                     workspace.mask.add(password)
                 fitting[name] = settings
-        self.hidden = HiddenValues(fitting, workspace.mask)
+        self.hidden = HiddenValues(fitting, workspace)
 
     def require(self, name: str) -> None:
         if name not in self.written:

@@ -1,25 +1,19 @@
-"""Pipeline files."""
+"""Listing, renaming and deleting pipelines."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import msgspec
 
 from sluicegate.core.errors import UsageError
 from sluicegate.core.names import Name
 from sluicegate.core.outcomes import now
-from sluicegate.pipelines.runtime.planner import plan_draft
 from sluicegate.pipelines.schedules import doubts_about, is_scheduler_running, read_scheduling
 from sluicegate.pipelines.spec.declaration import Schedule
 from sluicegate.pipelines.spec.definition import pipeline_files
-from sluicegate.pipelines.transforms.compiler import Compiler
-from sluicegate.pipelines.transforms.samples import operations_of
 from sluicegate.server.api import Done, Routes
-from sluicegate.server.drafts import Fault, PipelineFile, file_of, new_file
+from sluicegate.server.drafts import PipelineFile, file_of, new_file
 from sluicegate.server.editing.files import YamlFile
-from sluicegate.server.grids import ROWS, Grid, grid_of
 from sluicegate.server.mentions import callers, redirected
 from sluicegate.server.past_runs import RunLine, list_runs
 from sluicegate.server.refusals import Conflict
@@ -55,8 +49,7 @@ def _line(context: RequestContext, name: str) -> PipelineLine:
     try:
         if scheduling := read_scheduling(context.workspace, name):
             _add_schedule(context, line, scheduling.schedule)
-        file = PipelineFile.read(context.workspace, name)
-        outline = file.parse(file.shown).outline
+        outline = PipelineFile.read(context.workspace, name).parse().outline
     except UsageError as error:
         line.fault = str(error)
         return line
@@ -72,45 +65,13 @@ def _add_schedule(context: RequestContext, line: PipelineLine, schedule: Schedul
     line.doubts = [doubt.message for doubt in doubts]
 
 
-class Saved(msgspec.Struct):
-    file: Name
-    revision: Name
-    values: dict[str, Any]
-
-
-def _saved(pipeline: PipelineFile) -> Saved:
-    return Saved(pipeline.file.name, pipeline.file.revision, pipeline.shown)
-
-
 @dataclass
-class NewPipeline:
+class NewName:
     name: str
 
 
-@routes("POST /api/pipelines")
-def create_pipeline(context: RequestContext, new: NewPipeline) -> Saved:
-    return _saved(PipelineFile.create(context.workspace, new.name))
-
-
-@routes("GET /api/pipelines/{name}")
-def read_pipeline(context: RequestContext, name: str) -> Saved:
-    return _saved(PipelineFile.read(context.workspace, name))
-
-
-@dataclass
-class Edit:
-    revision: str
-    values: dict[str, Any]
-
-
-@routes("PUT /api/pipelines/{name}")
-def save_pipeline(context: RequestContext, name: str, edit: Edit) -> Saved:
-    """Answers 409, and writes nothing, if the file is no longer at `revision`."""
-    return _saved(PipelineFile.read(context.workspace, name).save(edit.values, edit.revision))
-
-
 @routes("POST /api/pipelines/{name}/rename")
-def rename_pipeline(context: RequestContext, name: str, new: NewPipeline) -> Done:
+def rename_pipeline(context: RequestContext, name: str, new: NewName) -> Done:
     """Steps that run it are given the new name. Its past runs keep the old one."""
     workspace, file = context.workspace, _idle_file(context, name)
     renamed = new_file(new.name, taken=pipeline_files(workspace).keys() - {name})
@@ -140,37 +101,3 @@ def _idle_file(context: RequestContext, name: str) -> YamlFile:
     if any(run.status == "running" for run in begun):
         raise Conflict(f"'{name}' is running. Wait for it, or cancel it.")
     return file
-
-
-@dataclass
-class Draft:
-    values: dict[str, Any]
-
-
-@routes("POST /api/pipelines/{name}/check")
-def check_pipeline(context: RequestContext, name: str, draft: Draft) -> list[Fault]:
-    file = PipelineFile.read(context.workspace, name)
-    faults = file.faults(draft.values, context.target)
-    with suppress(UsageError):  # It is among the faults.
-        if draft.values.get("schedule") and (schedule := file.parse(draft.values).outline.schedule):
-            doubts = doubts_about(schedule, context.workspace, context.site.target_name)
-            faults += [Fault(["schedule", key], message) for key, message in doubts]
-    return faults
-
-
-@dataclass
-class Sampling:
-    values: dict[str, Any]
-    step: str
-    operation: str | None = None
-
-
-@routes("POST /api/pipelines/{name}/sample")
-def sample_rows(context: RequestContext, name: str, wanted: Sampling) -> Grid:
-    """The first rows at an operation of a draft's transform, or of the table that a step fills."""
-    draft = PipelineFile.read(context.workspace, name).parse(wanted.values)
-    plan = plan_draft(context.workspace, draft, context.target)
-    operations, target = operations_of(plan, wanted.step)
-    with context.session(target) as session:
-        sample = Compiler(operations, session).sample(wanted.operation or wanted.step, ROWS)
-    return grid_of(*sample, context.workspace.mask)

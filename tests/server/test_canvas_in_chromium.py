@@ -1,0 +1,194 @@
+"""The canvas and its forms keep what was written and typed. One server and one tab serve all."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support.designer import Designer
+from support.site import page_at, serious_faults, sluice_ui
+
+pytestmark = pytest.mark.slow
+
+
+class Canvas(Designer):
+    def __init__(self, page, root, base):
+        super().__init__(page)
+        self.root, self.base, self.keys = root, base, page.keyboard
+
+    def open(self, name, text):
+        self.file = self.root / f"pipelines/{name}.yml"
+        self.file.write_text(text)
+        self.page.goto(f"{self.base}/pipelines/{name}")
+
+    def saved(self):
+        self.keys.press("Control+s")
+        self.sees(f"Saved in pipelines/{self.file.name}")
+        return self.file.read_text()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def runs(self):
+        token = self.page.evaluate("localStorage['sluice.token']")
+        url = f"{self.base}/api/runs?name={self.file.stem}"
+        return self.page.request.get(url, headers={"Authorization": f"Bearer {token}"}).json()
+
+
+@pytest.fixture(scope="module")
+def ui(browser, tmp_path_factory):
+    root = tmp_path_factory.mktemp("canvas")
+    (root / "pipelines").mkdir()
+    home = {"HOME": str(tmp_path_factory.mktemp("home"))}
+    with (
+        sluice_ui(root, "--no-scheduler", env=home) as served,
+        page_at(browser, served.url) as page,
+    ):
+        page.on("dialog", lambda leaving: leaving.accept())
+        yield Canvas(page, root, served.base)
+
+
+CHAIN = """\
+steps:
+  # from the ERP
+  orders: {query: "select 1"}   # do not rename
+  # Counts the big ones
+  build:
+    after: orders   # must be loaded
+    query: select {{ steps.orders.value }}
+  alert: {after: build.failed, query: select 3}
+"""
+
+
+def test_a_deletion_warns_and_its_undo_after_a_save_gives_the_bytes_back(ui):
+    ui.open("undone", CHAIN)
+    ui.block("build").click()
+    ui.keys.press("Delete")
+    expect(ui.dialog).to_contain_text("alert now waits until build fails. It would start at once")
+    ui.button("Delete anyway").click()
+    assert "Counts" not in ui.saved()
+    ui.button("Undo").click()
+    assert ui.saved() == CHAIN
+
+
+def test_a_name_that_is_being_typed_is_saved_with_its_references(ui):
+    ui.open("named", CHAIN)
+    ui.block("orders").click()
+    ui.field("Name").fill("sales")
+    assert ui.saved() == CHAIN.replace("orders", "sales")
+    ui.field("Name").fill("bought")
+    ui.button("Save").click()
+    expect(ui.block("bought")).to_be_visible()
+    ui.sees("Saved in")
+    assert ui.file.read_text() == CHAIN.replace("orders", "bought")
+
+
+def test_links_that_cannot_both_hold_get_a_warning_and_a_fix(ui):
+    ui.open("linked", CHAIN)
+    ui.connect("orders", "failure", "alert")
+    ui.sees("'alert' can never run")
+    expect(ui.block("alert")).to_contain_text("all")
+    ui.button("Run it on any one link").click()
+    expect(ui.page.get_by_text("can never run")).to_be_hidden()
+    expect(ui.block("alert")).to_contain_text("any")
+    assert "after_any: [build.failed, orders.failed]" in ui.saved()
+
+
+def test_a_draft_comes_back_with_its_undo_and_is_merged_seen_and_discarded(ui):
+    ui.open("kept", CHAIN)
+    ui.block("orders").click()
+    ui.field("Select").fill("select 10")
+    ui.page.get_by_role("link", name="Pipelines", exact=True).first.click()
+    expect(ui.page.get_by_role("row", name="kept")).to_contain_text("Unsaved changes")
+    ui.page.goto(f"{ui.base}/pipelines/kept")
+    expect(ui.button("Undo")).to_be_enabled()
+    ui.file.write_text(theirs := CHAIN.replace("Counts", "Finds"))
+    ui.sees("Your edits are now on top of that")
+    ui.button("See or discard the changes").click()
+    expect(ui.dialog).to_contain_text('+  orders: {query: "select 10"}')
+    assert serious_faults(ui.page) == []
+    ui.button("Discard the changes").click()
+    ui.sees("Saved in")
+    ui.button("Undo").click()
+    assert ui.saved() == theirs.replace("select 1", "select 10")
+
+
+def test_a_double_click_runs_once_and_a_resume_saves_the_fix(ui):
+    ui.open("resumed", "steps:\n  a: {query: select 1}\n  b: {after: a, query: select nope}\n")
+    ui.block("a").click()
+    ui.button("Run only this step").dblclick()
+    ui.ended("Succeeded")
+    assert len(ui.runs()) == 1
+    ui.button("Run").click()
+    ui.ended("Failed")
+    ui.block("b").click()
+    ui.field("Select").fill("select 2")
+    ui.button("Save and resume").click()
+    ui.ended("Succeeded")
+
+
+FORMS = """\
+vars:
+  stores:
+    - {city: Paris, "2026": 1}   # first
+steps:
+  each: {for_each: vars.stores, query: select  as x}
+  script: {python: s.py:run}
+  t:
+    transform:
+      a: {sql: select 1 as qty}
+      b: {sql: select 2 as day}
+      c: {calculate: {from: a, columns: {z: qty*2}}}
+      d: {sql: "select count(*) as n from c, b"}
+"""
+
+
+def test_forms_keep_rows_carets_and_scripts(ui):
+    ui.open("forms", FORMS)
+    for form in ("List", "Value", "Grid"):
+        ui.field("Kind of stores").select_option(form)
+    ui.button("Edit the grid stores").click()
+    expect(ui.field("Name of column 2", ui.dialog)).to_have_value("2026")
+    expect(ui.field("city in row 1", ui.dialog)).to_have_value("Paris")
+    ui.button("Done").click()
+
+    ui.block("each").click()
+    ui.field("Select").evaluate("field => field.setSelectionRange(7, 7)")
+    ui.button("Insert into Select").click()
+    ui.field("Find", ui.dialog).press_sequentially("city\n")
+    ui.keys.type("!")
+    expect(ui.field("Select")).to_have_value("select {{ item.city }}! as x")
+
+    ui.block("script").click()
+    ui.button("Edit the script").click()
+    ui.field("Script", ui.dialog).fill("# typed")
+    ui.keys.press("Escape")
+    ui.sees("kept here, but not saved")
+    ui.button("Edit the script").click()
+    expect(ui.field("Script", ui.dialog)).to_have_value("# typed")
+
+
+def test_a_transform_is_wired_from_its_sql_and_a_number_names_a_column(ui):
+    ui.open("wired", FORMS)
+    ui.block("t").dblclick()
+    expect(ui.page.get_by_label("b to d,")).to_be_attached()
+    ui.block("a").locator("[data-handleid=rows]").drag_to(ui.block("d"))
+    ui.sees("d reads what its SQL names")
+    ui.block("c").click()
+    ui.button("Add to Columns").click()
+    ui.keys.type("2026")
+    ui.keys.press("Tab")
+    ui.keys.type("qty*3")
+    assert ui.saved() == FORMS.replace("z: qty*2", 'z: qty*2, "2026": qty*3')
+    expect(ui.button("Dismiss")).to_be_hidden()
+    expect(ui.page.get_by_role("region", name="Rows of c")).to_contain_text("2026")
+
+
+def test_every_step_and_run_are_in_view_on_a_phone(ui):
+    names = [f"load_the_orders_of_region_{n}" for n in range(60)]
+    links = zip(names, ["[]", *names], strict=False)
+    ui.page.set_viewport_size({"width": 390, "height": 800})
+    ui.open("long", "steps:\n" + "".join(f"  {n}: {{after: {a}, sql: x}}\n" for n, a in links))
+    for element in (ui.block(names[0]), ui.block(names[-1]), ui.button("Run")):
+        expect(element).to_be_in_viewport(ratio=0.99)
+    assert ui.page.evaluate("document.querySelector('main').scrollWidth") <= 390
+    end = ui.block(names[-1]).locator("strong")
+    assert end.evaluate("name => name.scrollWidth <= name.clientWidth")

@@ -1,0 +1,71 @@
+import { expect, test, vi } from "vitest";
+import { Refused } from "../api/client";
+import type { Mapping } from "../forms/json";
+import { DraftStore, historyOf, isDirty, presentOf, type Server, type Version } from "./drafts";
+
+/** Its text names each edit that led to it. */
+const versionOf = (text: string, values: Mapping) =>
+  ({ text, values, revision: text, file: "p.yml", reads: {}, note: null }) as Version;
+
+function opened(edit?: Server["edit"]) {
+  const disk = { file: versionOf("file", { a: 0 }) };
+  const server: Server = {
+    read: async () => disk.file,
+    edit: edit ?? (async ({ text, values }) => versionOf(`${text} ${values?.a}`, {})),
+    merge: async ({ mine, theirs }) => versionOf(`${mine} + ${theirs}`, {}),
+    async save({ text }) {
+      disk.file = versionOf(`${text}`, {});
+      return disk.file;
+    },
+  };
+  const say = vi.fn();
+  return { store: new DraftStore(historyOf(disk.file), server, say), disk, say };
+}
+
+test("each edit is made in the text before it, and undo gives that text back after a save", async () => {
+  const { store, disk } = opened();
+  store.set({ a: 1 });
+  store.set({ a: 2 }, { typedIn: "field" });
+  store.set({ a: 23 }, { typedIn: "field" });
+  await store.save();
+  expect(disk.file.text).toBe("file 1 23");
+  store.undo();
+  store.undo();
+  await store.save();
+  expect(disk.file.text).toBe("file");
+});
+
+test("what is typed while a rename is worked out does not undo it", async () => {
+  const { store } = opened(async ({ values, renamed }) =>
+    versionOf("text", { ...(values as Mapping), ...(renamed && { reader: "new" }) }),
+  );
+  const renamed = { within: ["vars"], names: { old: "new" }, are_copies: false };
+  store.set({ a: 1, reader: "old" }, { renamed });
+  store.set({ a: 2, reader: "old" }, { typedIn: "field" });
+  await store.watch();
+  expect(presentOf(store.state).values).toEqual({ a: 2, reader: "new" });
+});
+
+test("a refused edit is taken back, and one that could not be sent is kept", async () => {
+  const edit = vi.fn().mockRejectedValueOnce(new Error("down"));
+  const { store, say } = opened(edit.mockRejectedValue(new Refused(400, "no")));
+  store.set({ a: 1 });
+  await store.watch();
+  expect([store.state.trouble, isDirty(store.state)]).toEqual(["down", true]);
+  await store.watch();
+  expect([say.mock.calls, isDirty(store.state)]).toEqual([[["Undone: no", true]], false]);
+});
+
+test("undo stops at a change on disk, and a discard can be undone", async () => {
+  const { store, disk } = opened();
+  store.set({ a: 1 });
+  disk.file = versionOf("theirs", {});
+  await store.watch();
+  await store.discard();
+  expect(isDirty(store.state)).toBe(false);
+  store.undo();
+  expect(presentOf(store.state).written?.text).toBe("file 1 + theirs");
+  store.undo();
+  store.undo();
+  expect(presentOf(store.state).written?.text).toBe("theirs");
+});
