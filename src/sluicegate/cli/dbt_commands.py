@@ -42,7 +42,8 @@ def _run(terminal: Terminal, words: list[str]) -> int:
     except HelpWanted as wanted:
         terminal.say(wanted.message)
         return 0
-    level = "error" if options.quiet else "debug" if options.debug else options.log_level
+    is_quiet = options.quiet or options.json  # A warning among records would spoil them.
+    level = "error" if is_quiet else "debug" if options.debug else options.log_level
     terminal.configure(level=level, as_json=options.log_format == "json", colour=options.use_colors)
     here = Path.cwd()
     named = here / Path(options.project_dir).expanduser() if options.project_dir else None

@@ -42,9 +42,9 @@ def write(shop, *, tested):
 
 def foretells(shop, name, option, command, *, exit=0):
     """Check a diff against what the command then does to the table, and return it."""
-    select = f"select * from main.{name}"
-    tables = shop.tables()
-    before = shop.sql(select) if name in tables else []
+    table, tables = name.rpartition(".")[2], shop.tables()
+    select = f"select * from main.{table}"
+    before = shop.sql(select) if table in tables else []
     (diff,) = json.loads(shop.sluice(f"diff {name} {option} --json"))
     assert shop.tables() == tables
     assert not before or Counter(shop.sql(select)) == Counter(before)
@@ -99,6 +99,45 @@ def test_held_says_what_a_release_refuses_and_that_it_runs_no_hooks(duck_shop):
     duck_shop.sluice("discard orders")
     duck_shop.sluice("build --vars 'id: 1'", exit=1)
     assert "repeat 1 value(s) of the key" in duck_shop.sluice("diff orders --held", exit=1)
+
+
+def test_held_foretells_microbatches_a_custom_strategy_and_a_load(duck_shop):
+    batches = INCREMENTAL + "'microbatch', event_time='dt', begin='2024-01-01', batch_size='day'"
+    duck_shop.write(
+        {
+            "macros/positive.sql": POSITIVE,
+            "sluice.yml": "versions: {keep: 2}",
+            "macros/twice.sql": """
+                {% macro get_incremental_twice_sql(given) %}
+                  insert into {{ given.target_relation }}
+                  select batch.* from {{ given.temp_relation }} as batch cross join range(2)
+                {% endmacro %}
+            """,
+            "models/custom.sql": f"{{{{ config({INCREMENTAL}'twice') }}}} {ROWS}",
+            "models/daily.sql": f"{{{{ config({batches}) }}}} "
+            f"select *, timestamp '2024-01-01 12:00' as dt from ({ROWS})",
+            "models/schema.yml": """
+                models: [{name: custom, data_tests: &t [positive]}, {name: daily, data_tests: *t}]
+                sources: [{name: raw, schema: main, tables: [{name: loaded, data_tests: *t}]}]
+            """,
+            "pipelines/load.yml": """
+                steps:
+                  orders:
+                    load: {from: in.csv, into: main.loaded, mode: merge, key: id, audit: raw.loaded}
+            """,
+        }
+    )
+    window = "--event-time-start 2024-01-01 --event-time-end 2024-01-02"
+    for day, rows in ((1, "1,10\n2,20\n"), (2, "2,-5\n3,30\n")):
+        duck_shop.write({"in.csv": f"id,amount\n{rows}"})
+        duck_shop.sluice("pipeline run load", exit=day - 1)
+        duck_shop.sluice(f"build -s custom daily {window} --vars 'day: {day}'", exit=day - 1)
+    assert foretells(duck_shop, "custom", "--held", "release custom")["rows"]["added"] == 4
+    assert foretells(duck_shop, "daily", "--held", "release daily")["rows"]["removed"] == 3
+    diff = foretells(duck_shop, "raw.loaded", "--held", "release raw.loaded")
+    assert (diff["key"], diff["rows"]["changed"]) == (["id"], 1)
+    diff = foretells(duck_shop, "raw.loaded", "--version 1", "rollback source:raw.loaded --to 1")
+    assert (diff["rows"]["before"], diff["rows"]["after"]) == (3, 2)
 
 
 def test_version_foretells_a_rollback_in_both_directions(shop):

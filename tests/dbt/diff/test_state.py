@@ -155,6 +155,16 @@ def test_hidden_values_are_in_no_example_key_or_sum(duck_shop):
     assert found["revealed"]["columns"][0]["after"]["sum"] == "3000"
 
 
+def test_old_values_stay_hidden_when_a_column_stops_reading_a_hidden_one(duck_shop):
+    select = "select id, amount, %s as contact from {{ ref('orders') }}"
+    hidden = properties({"name": "orders", "columns": [{"name": "email"} | HIDDEN]})
+    production = models(orders=ORDERS, child=select % "email") | hidden
+    branch(duck_shop, production, models(orders=HUNDREDFOLD, child=select % "'none'"))
+    duck_shop.sluice("run")
+    said = duck_shop.sluice("diff child --state production --key id")
+    assert "contact: 2 values differ" in said and "10 -> 1000" in said and "@x" not in said
+
+
 def test_a_summary_has_the_biggest_change_first_held_rows_exposures_and_values_as_text(duck_shop):
     many = "select n as id, 'x' as note from range(100) t(n)"
     hostile = "'x' || if(n = 7, chr(10) || '```' || chr(10) || '<b>' || chr(27), '')"

@@ -82,5 +82,5 @@ def test_a_column_that_differs_only_in_late_rows_has_examples_too(duck_shop):
     select = "select n as id, {0} as early, (n = 900) and {0} = 2 as late from range(1000) t(n)"
     with duck_shop.warehouse() as warehouse, warehouse.session() as session:
         early, late = compare(session, select.format(1), select.format(2), ["id"]).columns
-    assert [each.key for each in early.examples] == [["0"], ["1"], ["2"]]
+    assert [(each.before, each.after) for each in early.examples] == [("1", "2")] * 3
     assert [(e.key, e.before, e.after) for e in late.examples] == [(["900"], "false", "true")]

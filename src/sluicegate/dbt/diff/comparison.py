@@ -25,8 +25,8 @@ _EXAMPLES = 3
 _EXAMPLE_ROWS = 500
 _EXAMPLE_QUERIES = 3
 
-MayShow = Callable[[str | None, str], bool]
-"""Is given a column's name, or None for an expression, and the SQL that reads it."""
+MayShow = Callable[[str], bool]
+"""Tells whether the values of a column or an expression may be shown."""
 
 
 class _Counts(NamedTuple):
@@ -95,8 +95,8 @@ class Comparison:
         alike = ([comparable(session, pair) for pair in each] for each in (key, columns))
         queries = Queries(self._engine, self._tables, *alike)
         # One unique side keeps the join from exploding. The counts then vouch for the other.
-        can_join = bool(key) and not session.query(queries.bad_key()).rows
-        for matched in [queries.joined()] * can_join + [queries.netted()]:
+        can_join = bool(key) and not session.value(queries.bad_keys())
+        for matched in [queries.joined(), queries.netted()] if can_join else [queries.netted()]:
             counts = self._counts(queries, matched)
             old, new = (self._totals(queries, side, columns, counts) for side in SIDES)
             if old.rows - counts.removed == new.rows - counts.added:
@@ -216,8 +216,7 @@ class Comparison:
         return Value(self._engine.quote(column.name), column.type)
 
     def _is_shown(self, pair: Pair) -> bool:
-        is_column = self._shared.get(self._engine.key(pair.name)) is pair
-        return self._may_show(pair.name if is_column else None, pair.after.sql)
+        return self._may_show(pair.after.sql)
 
 
 def _exact(total: object) -> Decimal | None:

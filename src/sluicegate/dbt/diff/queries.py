@@ -6,9 +6,12 @@ from typing import Literal
 
 from sluicegate.dbt.diff.values import Pair, Value, as_text
 from sluicegate.engines.base.engine import Engine
+from sluicegate.sql.types import NUMBERS, family
 
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
+_IS_PAIR = "n_added + n_removed = 0"
+"""As no condition on a side's own column, it keeps a planner from making the join a nested loop."""
 
 
 @dataclass(frozen=True)
@@ -25,21 +28,25 @@ class Queries:
     key: Sequence[Pair]
     columns: Sequence[Pair]
 
-    def bad_key(self) -> str:
-        """Return a query that finds a NULL or a repeat in the key of the new rows."""
+    def bad_keys(self) -> str:
+        """Return a query that gives 0 only if the new rows' key has no NULL and no repeat."""
         keys = self._names("key", self.key)
-        faults = " or ".join(["count(*) > 1", *(f"{key} is null" for key in keys)])
+        # A hash is quick to count, and one that collides only costs the slower way to match.
+        is_number = len(keys) == 1 and family(self.key[0].after.type) in NUMBERS
+        value = keys[0] if is_number else self.engine.hashed(*keys)
+        is_filled = " and ".join(f"{key} is not null" for key in keys)
         return (
-            f"select 1 as one from ({self._side('after')}) as keyed"
-            f" group by {', '.join(keys)} having {faults} limit 1"
+            f"select count(*) - count(distinct case when {is_filled} then {value} end)"
+            f" from ({self._side('after')}) as keyed"
         )
 
     def joined(self) -> str:
         """Match by a full join, which is right only if no key that matches is NULL or repeated."""
         keys = self._names("key", self.key)
+        old, new = (f"{side}.{keys[0]}" for side in ("earlier", "later"))
         items = [
-            "case when earlier.copies is null then 1 else 0 end as n_added",
-            "case when later.copies is null then 1 else 0 end as n_removed",
+            f"case when {old} is null and {new} is not null then 1 else 0 end as n_added",
+            f"case when {new} is null then 1 else 0 end as n_removed",
             "0 as is_ambiguous",
             *(f"later.{key} as key_{n}" for n, key in enumerate(keys)),
             *(
@@ -91,10 +98,10 @@ class Queries:
         differences = [self._differs(n) for n, _ in enumerate(self.columns) if self.key]
         totals = [
             "sum(n_added)",
-            "count(case when n_added + n_removed = 0 then 1 end)",
+            self._count(_IS_PAIR),
             "sum(n_removed)",
             "sum(is_ambiguous * (n_added + n_removed))",
-            *(f"count(case when {d} and n_added + n_removed = 0 then 1 end)" for d in differences),
+            *(self._count(f"{differs} and {_IS_PAIR}") for differs in differences),
         ]
         unlike = " or ".join([*differences, "n_added + n_removed > 0"])
         return f"select {_listed(totals)} from ({matched}) as matches where {unlike}"
@@ -114,10 +121,10 @@ class Queries:
             f"select {', '.join(f'key_{n}' for n, _ in enumerate(self.key))},"
             f" {', '.join(f'{side}_{n}' for n in positions for side in SIDES)}"
             f" from ({matched}) as matches"
-            f" where ({' or '.join(map(self._differs, positions))}) and n_added + n_removed = 0"
+            f" where ({' or '.join(map(self._differs, positions))}) and {_IS_PAIR}"
         )
         order = f"order by {', '.join(f'key_{n}' for n, _ in enumerate(self.key))}"
-        return f"select {_listed(items)} from ({first} {order} limit {rows}) as found {order}"
+        return f"select {_listed(items)} from ({first} limit {rows}) as found {order}"
 
     def totals(self, side: Side, aggregates: Iterable[str]) -> str:
         return f"select {_listed(aggregates)} from {self.tables[side]}"
@@ -130,6 +137,11 @@ class Queries:
 
     def _names(self, role: str, pairs: Sequence[Pair]) -> list[str]:
         return [f"sluice_{role}_{n}" for n, _ in enumerate(pairs)]
+
+    def _count(self, condition: str) -> str:
+        if self.engine.has_filter_clause:
+            return f"count(*) filter (where {condition})"
+        return f"count(case when {condition} then 1 end)"
 
     def _differs(self, position: int) -> str:
         return f"(not ({self.engine.same(f'before_{position}', f'after_{position}')}))"

@@ -3,9 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
-
-import msgspec
+from typing import get_args
 
 from sluicegate.core.errors import QueryError
 from sluicegate.core.graph import reachable, run_graph
@@ -16,48 +14,25 @@ from sluicegate.dbt.diff.release import Release
 from sluicegate.dbt.diff.subjects import Subject
 from sluicegate.dbt.gate.held import name_of
 from sluicegate.engines.base.relations import Relation
+from sluicegate.project.lineage.earlier_project import earlier_project
 from sluicegate.project.manifest import Manifest
+from sluicegate.project.selection.changes import OldManifest
 from sluicegate.project.selection.state import deferred_relations, read_artifact
-
-
-class _Described(msgspec.Struct):
-    meta: dict[str, Any] | None = None
-
-    @property
-    def is_hidden(self) -> bool:
-        ours = (self.meta or {}).get("sluice")
-        return isinstance(ours, dict) and ours.get("samples", True) is not True
-
-
-class _OtherNode(_Described):
-    columns: dict[str, _Described] = {}
-
-
-class _OtherManifest(msgspec.Struct):
-    nodes: dict[str, _OtherNode]
-    sources: dict[str, _OtherNode] = {}
-    parent_map: dict[str, list[str]] | None = None
-
-    def hides(self, id: str, column: str | None) -> bool:
-        """Its rows stay hidden under a change that takes `samples: false` away."""
-        for above in {id, *reachable([id], self.parent_map or {})}:
-            node = self.nodes.get(above) or self.sources.get(above) or _OtherNode()
-            hidden = {name.strip('"`').lower() for name, c in node.columns.items() if c.is_hidden}
-            if node.is_hidden or (column.lower() in hidden if column else hidden):
-                return True
-        return False
+from sluicegate.quality.privacy import Privacy
 
 
 class StateDiff:
     def __init__(self, project: RunContext, state: Path, key: Sequence[str] = ()) -> None:
         self._project, self._key = project, key
         self._others = deferred_relations(state, project.invocation.engine)
-        self._other_manifest = read_artifact(state / "manifest.json", _OtherManifest)
+        old = read_artifact(state / "manifest.json", OldManifest)
+        self._earlier = earlier_project(old, project.manifest)
+        self._earlier_privacy = Privacy(self._earlier, project.invocation)
 
     def removed(self) -> list[str]:
         """Return the ids that have a table in the other manifest, and make none now."""
         nodes = self._project.manifest.nodes
-        stored = self._others.keys() & self._other_manifest.nodes.keys()
+        stored = self._others.keys() & self._earlier.nodes.keys()
         return [id for id in stored if id not in nodes or nodes[id].is_ephemeral]
 
     def run(self, ids: Collection[str], outcomes: Iterable[Outcome] = ()) -> list[TableDiff]:
@@ -73,9 +48,9 @@ class StateDiff:
                 )
                 return
             with project.session(node) as session:
-                hides = partial(self._other_manifest.hides, id)
+                shown = partial(self._was_shown, id)
                 subject = Subject(
-                    project, session, name_of(id), relations(node), node, [self._key], hides
+                    project, session, name_of(id), relations(node), node, [self._key], shown
                 )
                 diffs.append(subject.attempt(partial(self._compare, subject, id, by_id.get(id))))
 
@@ -83,6 +58,11 @@ class StateDiff:
         run_graph(dict.fromkeys(sorted(ids), ()), compare, threads)
         _add_exposures(project.manifest, {each.unique_id: each for each in diffs})
         return sorted(diffs, key=_rank)
+
+    def _was_shown(self, id: str, sql: str) -> bool:
+        """The other side's values stay hidden under a change that stops reading a hidden column."""
+        node = self._earlier.nodes.get(id)
+        return not node or self._earlier_privacy.shows_expression(node, sql)
 
     def _compare(self, subject: Subject, id: str, outcome: Outcome | None) -> TableDiff:
         session, table, other = subject.session, subject.table, self._others.get(id)

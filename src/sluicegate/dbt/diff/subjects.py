@@ -7,7 +7,7 @@ from typing import Self
 
 from sluicegate.core.errors import Cancelled, SluiceError, Unreachable
 from sluicegate.dbt.context import RunContext
-from sluicegate.dbt.diff.comparison import Comparison
+from sluicegate.dbt.diff.comparison import Comparison, MayShow
 from sluicegate.dbt.diff.records import RowCounts, Status, TableDiff
 from sluicegate.dbt.gate.held import name_of
 from sluicegate.dbt.job import Job
@@ -27,8 +27,8 @@ class Subject:
     node: Node | None = None
     """None for a loaded table that is no source."""
     preferred_keys: Sequence[Sequence[str]] = ()
-    was_hidden: Callable[[str | None], bool] = lambda column: False
-    """Tells whether the other side's manifest hides a column."""
+    was_shown: MayShow = lambda sql: True
+    """Answers for the other side's manifest."""
 
     @classmethod
     def of(cls, project: RunContext, session: Session, node: Node) -> Self:
@@ -61,8 +61,8 @@ class Subject:
         keys = dict.fromkeys(tuple(key) for key in [*self.preferred_keys, *self._keys()] if key)
         return self.comparison(before, after).run(self.name, keys)
 
-    def _may_show(self, column: str | None, sql: str) -> bool:
-        if self.was_hidden(column):
+    def _may_show(self, sql: str) -> bool:
+        if not self.was_shown(sql):
             return False
         return not self.node or privacy_of(self.project.compiler).shows_expression(self.node, sql)
 
