@@ -131,6 +131,8 @@ HOOK = "https://hooks.test/services/T0AB12CD34/part-77aa88bb99?sig=Zq8%2FxK2mW9&
         (HOOK, "no hook part-77aa88bb99, bad Zq8/xK2mW9", "no hook #, bad #"),
         (HOOK, "hooks.test answered: services are down", None),
         ("https://hooks.test/mytopic", "Cannot POST /mytopic", "Cannot POST #"),
+        ("https://hooks.test/mytopic", "no http://hooks.test/mytopic", "no http://#"),
+        ("https://hooks.test/incidents", "https://sluice.test/incidents/1", None),
         ("postgresql://ann:p%40ss-1@db/analytics", "p@ss-1 in /analytics", "# in /analytics"),
         ("sales", "daily_sales reads salesforce and wholesales", None),
         ("sales", "user=sales, u%3Dsales, -psales, a\\nsales.", "user=#, u%3D#, -p#, a\\n#."),

@@ -186,7 +186,9 @@ _search = lru_cache(maxsize=16)(_Search)
 
 
 def _is_common(spelling: str) -> bool:
-    """Whether it is so short, or so plain a word, that it is part of unrelated words."""
+    """Whether it is so short, or so plain a word or path, that it is part of unrelated ones."""
+    if spelling.startswith("/") and spelling.replace("/", "").isalpha() and spelling.islower():
+        return True
     is_word = spelling.isalpha() and (spelling[1:].islower() or spelling.isupper())
     return len(spelling) < (DISTINCTIVE if is_word else _REVEALING)
 

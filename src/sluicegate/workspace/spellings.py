@@ -38,6 +38,8 @@ def private_parts(secret: str) -> set[str]:
     if url.scheme in ("http", "https"):  # Any other path names a database or a file.
         keys += [*url.path.split("/"), url.fragment]
         routes = [url.path, url.query]
+        if len(url.path) >= DISTINCTIVE:
+            routes.append(url.netloc.rpartition("@")[2] + url.path)
     long = [*routes, *(key for key in keys if not _WORDS.fullmatch(key))]
     parts = [*passwords, *(part for part in long if len(part) >= DISTINCTIVE)]
     return {form.strip() for part in parts for form in (part, unquote(part))} - {""}

@@ -12,6 +12,7 @@ import { Badge } from "../ui/Status";
 import { Strip } from "../ui/Strip";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { relative } from "../ui/words";
 import { hasUnsaved, moveUnsaved } from "./unsaved";
 
 export function PipelinesPage() {
@@ -64,13 +65,7 @@ function Line({ line }: { line: Api["PipelineLine"] }) {
       <td className="whole">
         {line.next_run ? (
           <>
-            {line.is_watched ? (
-              <>
-                Next <Time at={line.next_run} />
-              </>
-            ) : (
-              <span className="fault">No scheduler is running here</span>
-            )}
+            <NextRun at={line.next_run} isWatched={line.is_watched} />
             <p className="muted">
               <code>{line.cron}</code> {line.timezone}
             </p>
@@ -95,6 +90,16 @@ function Line({ line }: { line: Api["PipelineLine"] }) {
         <Actions name={line.name} />
       </td>
     </tr>
+  );
+}
+
+function NextRun({ at, isWatched }: { at: string; isWatched: boolean }) {
+  if (!isWatched) return <span className="fault">No scheduler is running here</span>;
+  if (relative(at) === "just now") return "Due now";
+  return (
+    <>
+      Next <Time at={at} />
+    </>
   );
 }
 

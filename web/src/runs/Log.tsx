@@ -73,7 +73,9 @@ function Ending({ outcome }: { outcome: Api["Outcome"] }) {
   const where = status === "error" && outcome.place ? `${placeOf(outcome.place)}: ` : "";
   const size = kind !== "step" && rows !== null && counted(rows, "row");
   const isReused = outcome.saved !== null;
-  const said = isReused ? outcome.why_reused : [where + message, size].filter(Boolean).join(", ");
+  const said = isReused
+    ? outcome.why_reused && `because ${outcome.why_reused}`
+    : [where + message, size].filter(Boolean).join(", ");
   const took = isReused ? "reused" : status === "skipped" ? "skipped" : duration(seconds);
   const samples = (findings?.sample ?? []).map(
     ({ value, rows }) => `\n  ${value ?? "null"}: ${counted(rows, "row")}`,

@@ -51,6 +51,7 @@ def _heading(plan: RunPlan, failure: str | None) -> str:
     record = plan.record
     verdict = "was cancelled" if record.status == "cancelled" else "failed"
     verdict = f"{verdict}: {failure.rstrip('.')}" if failure else "succeeded"
+    verdict = verdict.replace("was cancelled: cancelled ", "was cancelled ")
     lines = [
         f"Pipeline {record.name} {verdict}.",
         f"Date {plan.date}, target {plan.target.name}, run {record.id[:8]}.",
