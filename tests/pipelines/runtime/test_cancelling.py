@@ -5,12 +5,13 @@ import pytest
 from filelock import FileLock, Timeout
 
 from sluicegate.core.cancellation import Cancellation
+from sluicegate.core.errors import UsageError
 from sluicegate.core.events import Started
 from sluicegate.history.results import latest_outcomes
 from sluicegate.history.store import History
 from sluicegate.pipelines.runtime import child_processes
 from sluicegate.pipelines.runtime.launcher import launch
-from sluicegate.pipelines.runtime.planner import plan_run
+from sluicegate.pipelines.runtime.planner import plan_resume, plan_run
 from support.pipelines import ENDLESS, define, run, runs, wait_until
 from support.web import silent_server
 
@@ -113,3 +114,13 @@ def test_a_step_that_the_runs_timeout_stops_has_failed(duck_shop):
     said = run(duck_shop, f"timeout: 200ms\nsteps: {{a: {{query: '{ENDLESS['duckdb']}'}}}}", exit=1)
     assert "timed out" in said and "cancelled" not in said
     assert runs(duck_shop)[0].status == "failed"
+
+
+def test_of_two_resumes_that_were_asked_for_together_only_one_runs(duck_shop):
+    run(duck_shop, "steps: {a: {fail: x}}", exit=1)
+    workspace, (record,) = duck_shop.workspace(), runs(duck_shop)
+    with History(workspace, "dev") as history:
+        first, second = (plan_resume(workspace, record, workspace.target(), history) for _ in "ab")
+    launch(first)
+    with pytest.raises(UsageError, match="just been resumed"):
+        launch(second)

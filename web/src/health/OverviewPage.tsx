@@ -88,7 +88,7 @@ function Problems({ survey }: { survey: Survey }) {
       {shown.length > 0 ? (
         <ProblemList problems={shown} holds={survey.holds} />
       ) : healthy ? (
-        <Empty icon={ShieldCheck} title="All is well">
+        <Empty icon={ShieldCheck} title="All tables are well">
           Nothing is held, failing, stale or anomalous in {counted(healthy, "table")}.
         </Empty>
       ) : (

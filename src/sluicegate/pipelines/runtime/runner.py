@@ -102,8 +102,8 @@ class PipelineRun:
         if plan.only:
             waits_for = {plan.only: ()}
         if "resumes" in plan.record.details:
-            kept = ", ".join(plan.record.details["kept"]) or "no step"
-            self.emit(Note(f"Resumed, keeping the results of {kept}."))
+            kept = ", ".join(plan.record.details["kept"])
+            self.emit(Note(f"Resumed, keeping the results of {kept}." if kept else "Resumed."))
         self.emit(Planned(len(waits_for.keys() - plan.settled.keys())))
         run_graph(waits_for, self._run_step, SIDE_BY_SIDE)
 
