@@ -66,11 +66,11 @@ def test_a_hold_is_looked_into_and_released_by_keyboard(browser, served, duck_sh
         assert "token" not in page.url
         dialog, keys = page.get_by_role("dialog"), page.keyboard
         page.get_by_role("link", name="orders", exact=True).press("Enter")
-        page.get_by_role("button", name="Failing rows").press("Enter")
+        page.get_by_role("button", name="Failing rows").first.press("Enter")
         expect(dialog.get_by_role("cell", name=MARKUP)).to_be_visible()
         assert serious_faults(page) == []
         keys.press("Escape")
-        expect(page.get_by_role("button", name="Failing rows")).to_be_focused()
+        expect(page.get_by_role("button", name="Failing rows").first).to_be_focused()
 
         page.get_by_role("button", name="Add a test").first.press("Enter")
         expect(dialog.get_by_label("What to check")).to_be_focused()
@@ -92,7 +92,9 @@ def test_a_viewer_signs_in_at_a_link_and_is_offered_no_actions(browser, served):
         page.keyboard.press("Enter")
         expect(page.get_by_text("Read-only")).to_be_visible()
         expect(page.get_by_text("New rows were not published")).to_be_visible()
-        expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Failing rows"])
+        expect(page.get_by_role("main").get_by_role("button")).to_have_text(
+            ["All its rows", "Failing rows", "Failing rows"]
+        )
         page.goto(f"{served.base}/pipelines/daily")
         page.get_by_test_id("rf__node-build").click()
         expect(page.get_by_role("textbox", name="Command")).to_be_disabled()

@@ -42,7 +42,8 @@ class Site:
 
 
 @contextlib.contextmanager
-def web_server():
+def web_server(tls=None):
+    """With an SSL context as `tls`, it speaks HTTPS."""
     site = Site()
 
     class Handler(BaseHTTPRequestHandler):
@@ -73,7 +74,9 @@ def web_server():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        site.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        site.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield site

@@ -36,6 +36,8 @@ def invoke(
     cancellation: Cancellation | None = None,
     warehouses: Warehouses | None = None,
     parent_id: str | None = None,
+    project_vars: Mapping[str, Any] | None = None,
+    seen: str | None = None,
 ) -> Report:
     """`target` takes the place of the project's profile. `--vars` beats `variables`."""
     if project_dir:
@@ -52,6 +54,8 @@ def invoke(
             given_target=target,
             warehouses=warehouses,
             parent_id=parent_id,
+            project_vars=project_vars or {},
+            seen=seen,
         )
     )
 

@@ -15,7 +15,8 @@ _RECENT = timedelta(days=7)
 _DECODER = msgspec.json.Decoder(Outcome)
 _WAS_TO_RUN = (
     "not exists (select 1 from runs where runs.id = run_id"
-    " and runs.kind = 'command' and runs.name in ('compile', 'show', 'docs generate'))"
+    " and runs.kind = 'command'"
+    " and runs.name in ('compile', 'show', 'docs generate', 'discard'))"
 )
 _WAS_RUN = f"status not in ('skipped', 'cancelled') and {_WAS_TO_RUN}"
 """Of a result: its node was built or tested, and not skipped, cancelled or only compiled."""
@@ -60,6 +61,18 @@ def last_attempts(history: History, ids: Sequence[str]) -> dict[str, tuple[str, 
     stored = _newest(history, ids, "run_id || ' ' || outcome", _WAS_TO_RUN)
     parts = {id: text.split(" ", 1) for id, text in stored.items()}
     return {id: (run_id, _DECODER.decode(outcome)) for id, (run_id, outcome) in parts.items()}
+
+
+def last_skipped(history: History, ids: Sequence[str]) -> set[str]:
+    """Return the nodes that were skipped by the last run which was to build them."""
+    statuses = _newest(history, ids, "status", _WAS_TO_RUN)
+    return {id for id, status in statuses.items() if status == "skipped"}
+
+
+def last_published(history: History, ids: Sequence[str]) -> dict[str, datetime]:
+    """Return when each node's last build that succeeded began."""
+    times = _newest(history, ids, "started_at", f"status = 'success' and {_WAS_TO_RUN}")
+    return {id: datetime.fromisoformat(at) for id, at in times.items()}
 
 
 def _newest(history: History, ids: Sequence[str], value: str, condition: str) -> dict[str, str]:

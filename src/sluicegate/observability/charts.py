@@ -40,6 +40,8 @@ class ChartPoint(msgspec.Struct, kw_only=True):
 class Chart(msgspec.Struct):
     series: Series
     points: list[ChartPoint]
+    is_by_bucket: bool
+    """Whether each point stands for a span of the table's own timestamps, and not for a moment."""
 
 
 def series_of(history: History, node_id: str) -> list[Series]:
@@ -57,17 +59,20 @@ def chart(history: History, node_id: str, watch: str, name: str, points: int = 6
     if name not in state.series:
         raise UsageError(f"{node_id} has no metric '{name}'.")
     readings = metrics.load_readings(history, node_id, watch)
-    assessor = Assessor(readings, state, metrics.accepted_points(history, node_id))
+    accepted = metrics.accepted_points(history, node_id)
+    assessor = Assessor(readings, state, accepted)
     values = [(at, value) for at in readings if (value := assessor.value(name, at)) is not None]
     drawn = [ChartPoint(at=at, value=value) for at, value in values[-points:]]
-    for point in drawn:
+    is_expected = False
+    for point in reversed(drawn):
         if found := assessor.judgement(name, point.at):
             point.expected, point.low, point.high = found.expected, found.low, found.high
-            point.anomalous = found.anomalous
-            point.reason = (
-                anomaly(state.series[name], state.pace, point.at, found) * found.anomalous
-            )
-    return Chart(_series(watch, name, state), drawn)
+            # Whoever expects a point has expected the run of anomalies that led up to it.
+            is_expected = point.at in accepted.get(name, ()) or (is_expected and found.anomalous)
+            if found.anomalous and not is_expected:
+                point.anomalous = True
+                point.reason = anomaly(state.series[name], state.pace, point.at, found)
+    return Chart(_series(watch, name, state), drawn, state.pace == "bucket")
 
 
 def _series(watch: str, name: str, state: WatchState) -> Series:

@@ -1,4 +1,4 @@
-"""Finds the workspace's dbt project, and keeps it parsed until one of its files changes."""
+"""Finds the workspace's dbt project, and keeps it parsed until its files or settings change."""
 
 import os
 import threading
@@ -23,20 +23,26 @@ def find_project(root: Path) -> Path | None:
 class ManifestCache:
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._kept: tuple[set[Stamp], Manifest] | None = None
+        self._kept: tuple[object, Manifest] | None = None
 
     def current(self, invocation: Invocation) -> Manifest:
         with self._turn:
-            stamps = set(_stamps(invocation))
-            if not self._kept or self._kept[0] != stamps:
-                ensure_packages(invocation.project_dir, invocation.workspace, {}, invocation.emit)
-                self._kept = stamps, load_manifest(invocation)
+            workspace, variables = invocation.workspace, invocation.variables
+            inputs = (
+                set(_stamps(invocation)),
+                variables,
+                workspace.environ,
+                invocation.engine.target,
+            )
+            if not self._kept or self._kept[0] != inputs:
+                ensure_packages(invocation.project_dir, workspace, variables, invocation.emit)
+                self._kept = inputs, load_manifest(invocation)
             return self._kept[1]
 
 
 def _stamps(invocation: Invocation) -> Iterator[Stamp]:
     root, workspace = invocation.project_dir, invocation.workspace
-    settings = read_project(root, workspace, {}, invocation.engine).settings
+    settings = read_project(root, workspace, invocation.variables, invocation.engine).settings
     paths = [str(path) for path in (*root.glob("*.yml"), *workspace.root.glob("*.yml"))]
     for folder in settings.all_paths:
         paths += (f"{at}/{name}" for at, _, names in os.walk(root / folder) for name in names)

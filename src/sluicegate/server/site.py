@@ -1,5 +1,6 @@
 """What the server keeps between requests, and what it hands to each."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -13,6 +14,7 @@ from sluicegate.engines.base.pool import Warehouses
 from sluicegate.engines.base.session import Session
 from sluicegate.history.store import History
 from sluicegate.observability.advice.advisor import Limits, advise
+from sluicegate.pipelines.dbt.pipeline_project import ProjectLocation, pipeline_project
 from sluicegate.pipelines.runtime.timeouts import time_limit
 from sluicegate.pipelines.runtime.warehouse_lock import Turns
 from sluicegate.project.invocation import Invocation
@@ -21,7 +23,7 @@ from sluicegate.server.health.cache import CachedAnswer
 from sluicegate.server.health.holds import held_tables
 from sluicegate.server.launcher import Launcher
 from sluicegate.server.manifests import ManifestCache, find_project
-from sluicegate.server.refusals import NotFound
+from sluicegate.server.refusals import Conflict, NotFound
 from sluicegate.server.secrecy import mask_all_secrets
 from sluicegate.workspace.declarations import Duration
 from sluicegate.workspace.folder import Workspace
@@ -46,6 +48,8 @@ class Site:
         self.turns = Turns()
         self.launcher = Launcher(root, environ, target_name, self.turns, emit)
         self.manifest = ManifestCache()
+        self.fetching = threading.Lock()
+        """A page makes several requests at once, and one checkout serves them all."""
         self.holds = CachedAnswer(held_tables)
         self.advice = CachedAnswer(lambda project: advise(project, Limits(profile_rows=0)))
         self.cancellation = Cancellation()
@@ -78,16 +82,31 @@ class RequestContext:
         return self._closing.enter_context(History(self.workspace, target_name))
 
     @cached_property
-    def project_dir(self) -> Path | None:
-        return self.site.project_dir or find_project(self.workspace.root)
+    def location(self) -> ProjectLocation | None:
+        """Where the project is: as named, in the workspace, or where its pipelines take it from."""
+        if folder := self.site.project_dir or find_project(self.workspace.root):
+            return ProjectLocation(self.workspace, folder, self.target)
+        with self.site.fetching:
+            return pipeline_project(self.workspace, self.target, self.history)
+
+    def require_location(self) -> ProjectLocation:
+        if not self.location:
+            raise NotFound("this workspace has no dbt project. Name one with --project-dir.")
+        return self.location
+
+    def require_editable_project(self) -> None:
+        if self.require_location().commit:
+            raise Conflict("the project comes from Git, so make this change in its repository.")
 
     @cached_property
     def project(self) -> RunContext:
         """The open project. Use its warehouse only within `using_warehouse`."""
-        if not self.project_dir:
-            raise NotFound("this workspace has no dbt project. Name one with --project-dir.")
+        location = self.require_location()
         invocation = Invocation(
-            workspace=self.workspace, project_dir=self.project_dir, engine=engine_for(self.target)
+            workspace=location.workspace,
+            project_dir=location.folder,
+            engine=engine_for(location.target),
+            variables=location.variables,
         )
         manifest = self.site.manifest.current(invocation)
         project = RunContext(invocation, self.cancellation, self.warehouses, manifest)

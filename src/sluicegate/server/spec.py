@@ -13,14 +13,15 @@ from sluicegate.server.routes import (
     descriptions,
     drafts,
     health,
+    holds,
     lineage,
     monitors,
     pipelines,
-    remedies,
     runs,
     scripts,
     settings,
     tests,
+    waivers,
 )
 
 _SUBJECTS = (
@@ -31,7 +32,8 @@ _SUBJECTS = (
     scripts,
     runs,
     health,
-    remedies,
+    holds,
+    waivers,
     monitors,
     tests,
     descriptions,

@@ -30,14 +30,34 @@ def test_the_first_page_says_what_is_held_and_stale(serve, shop):
         ("stale", "shop.raw_stores"),
         ("warning", "stores"),
     ]
-    assert [(h["tests"], h["skipped"]) for h in survey["holds"]] == [
-        (["status_is_known"], ["revenue"])
+    assert [(h["batches"][0]["why"], h["skipped"]) for h in survey["holds"]] == [
+        ("status_is_known", ["revenue"])
     ]
     layers = dict.fromkeys(table["layer"] for table in survey["tables"])
     assert list(layers) == ["sources", "staging", "marts", "exposures"]
     assert health_of(client)["sales_dashboard"] == "warning"
-    grid = client.call(f"GET /tests/{failing_test(client)['id']}/rows")
-    assert sorted(grid["rows"]) == [[MARKUP, "1"], ["=1+1", "1"]]
+    grid = client.call(f"GET /tests/{failing_test(client)['id']}/rows")["grid"]
+    assert sorted(grid["rows"]) == [["2", MARKUP], ["3", "=1+1"]]
+
+
+def test_a_status_says_what_happened_to_the_table(client, duck_shop):
+    duck_shop.write({"models/never.sql": "select nothing"})
+    duck_shop.sluice("build -s never", exit=1)
+    duck_shop.sluice("monitor -s source:shop.raw_orders")
+    tables = {table["name"]: table for table in client.call("GET /health")["tables"]}
+    assert tables["revenue"]["status"] == "skipped"
+    assert "orders, above it, is held" in tables["revenue"]["reason"]
+    assert tables["shop.raw_orders"]["status"] == "healthy"
+    published, held = client.call(f"GET /tables/{ORDERS}")["builds"]
+    assert tables["orders"]["built_at"] == published["at"] != held["at"]
+    assert tables["never"]["built_at"] is None
+
+
+def test_an_exposure_has_its_reason_and_its_owner(client):
+    (table,) = (t for t in client.call("GET /health")["tables"] if t["kind"] == "exposure")
+    assert table["reason"] == "orders, which it depends on, is held."
+    details = client.call(f"GET /tables/{table['id']}")
+    assert (details["exposure"]["owner"], details["builds"]) == ("sales@example.com", [])
 
 
 def test_a_state_in_postgres_serves_the_same_pages(serve, duck_shop, postgres_output, monkeypatch):
@@ -75,7 +95,8 @@ def test_a_discard_leaves_the_published_table(client, duck_shop):
     assert health_of(client)["orders"] == "held"
     client.call(f"POST /holds/{ORDERS}/discard")
     assert duck_shop.sql("select count(*) from orders") == [(1,)]
-    assert health_of(client)["orders"] == "failing"
+    (problem,) = (p for p in client.call("GET /health")["problems"] if p["subject"] == "orders")
+    assert (problem["status"], problem["title"]) == ("warning", "Its new rows were dropped")
 
 
 def test_a_waived_test_holds_nothing_until_it_is_lifted(client, duck_shop):
@@ -87,10 +108,13 @@ def test_a_waived_test_holds_nothing_until_it_is_lifted(client, duck_shop):
     duck_shop.sluice("build", exit=1)
 
 
-def test_rows_with_a_private_column_are_not_shown(client, duck_shop):
+def test_a_private_column_is_left_out_of_all_rows(client, duck_shop):
     private = "      - name: id\n        config: {meta: {sluice: {samples: false}}}\n"
     duck_shop.write({"models/shop.yml": PROPERTIES.replace("      - name: id\n", private)})
-    assert "samples" in client.call(f"GET /tests/{failing_test(client)['id']}/rows", status=403)
+    batch = client.call("GET /health")["holds"][0]["batches"][0]["id"]
+    for path in (f"tests/{failing_test(client)['id']}/rows", f"holds/{ORDERS}/rows?batch={batch}"):
+        found = client.call(f"GET /{path}")
+        assert (found["grid"]["columns"], found["hidden"]) == (["status"], ["id"])
 
 
 def test_an_added_test_lands_in_the_project_s_yaml(client, duck_shop):
@@ -132,6 +156,16 @@ def test_an_incident_is_acknowledged_and_muted(client):
     assert client.call(f"GET {path}")["status"] == "open"
 
 
+def test_a_mute_covers_no_later_incident(client, duck_shop):
+    def of_orders():
+        return next(i for i in client.call("GET /incidents") if i["cause_id"] == ORDERS)
+
+    client.call(f"POST /incidents/{of_orders()['id']}/mute", {"days": 2})
+    duck_shop.sluice("discard orders")
+    duck_shop.sluice("build", exit=1)
+    assert of_orders()["status"] == "open"
+
+
 def test_the_brief_advice_is_part_of_the_whole_which_follows_the_project(client):
     def kinds(depth):
         return {finding["kind"] for finding in client.call(f"GET /advice?depth={depth}")}
@@ -162,7 +196,12 @@ def test_a_broken_project_still_shows_what_the_history_knows(client, duck_shop):
     duck_shop.write({"models/new.sql": "select * from {{ ref('nothing') }}"})
     survey = client.call("GET /health")
     assert "models/new.sql" in survey["gaps"][0]
-    assert "status_is_known" in [problem["title"] for problem in survey["problems"]]
+    assert [(p["status"], p["subject"]) for p in survey["problems"]] == [
+        ("held", "orders"),
+        ("stale", "shop.raw_stores"),
+        ("warning", "stores"),
+    ]
+    assert survey["healthy"] == 0
 
 
 def test_a_duckdb_file_is_neither_kept_open_nor_waited_for(client, duck_shop, serve):
@@ -172,31 +211,42 @@ def test_a_duckdb_file_is_neither_kept_open_nor_waited_for(client, duck_shop, se
     with subprocess.Popen([sys.executable, "-c", script], cwd=duck_shop.root, **pipes) as other:
         assert other.stdout.readline()
         survey = serve(duck_shop.root).call("GET /health")
+        refusal = client.post(f"/api/holds/{ORDERS}/release", json={"reason": "Real."}).json()
         other.communicate(b"\n")
     assert "is locked by" in survey["gaps"][0]
-    assert survey["tables"]
+    assert "is locked by" in refusal["error"]
+    assert health_of(client)["orders"] == survey["problems"][0]["status"] == "held"
 
 
 VISITS = """
     create table raw_visits as
     select n as id, current_date - cast(back as integer) as seen_on
-    from range(1, 40) days(back), range(1000) numbers(n) where back > 1 or n < 100"""
+    from range(1, 40) days(back), range(1000) numbers(n) where back > 2 or n < 100"""
 
 
 def test_an_anomaly_is_charted_against_its_band_until_it_is_marked_expected(serve, duck_shop):
     duck_shop.write({"models/visits.sql": "select * from raw_visits"})
     duck_shop.sql(VISITS)
     duck_shop.sluice("run")
+    duck_shop.sluice(f"monitor --at {date.today() - timedelta(1)}")
     duck_shop.sluice("monitor")
     client, path = serve(duck_shop.root), "/tables/model.shop.visits"
     assert health_of(client) == {"visits": "anomalous"}
     series = client.call(f"GET {path}/monitors")["series"][0]
     *usual, last = client.call(f"GET {path}/chart?watch=&name={series['name']}")["points"]
-    assert last["anomalous"] and last["value"] == 100 < last["low"] < usual[-1]["value"]
+    assert last["anomalous"] and last["value"] == 100 < last["low"] < usual[-2]["value"]
     duck_shop.sluice("report")
     assert '<circle class="odd"' in (duck_shop.root / "target/report.html").read_text("utf-8")
 
+    duck_shop.write({"models/new.sql": "select * from {{ ref('nothing') }}"})
+    assert [problem["status"] for problem in client.call("GET /health")["problems"]] == [
+        "anomalous"
+    ]
+    duck_shop.write({"models/new.sql": None})
+
     client.call("POST /incidents/1/expected", {})
+    points = client.call(f"GET {path}/chart?watch=&name={series['name']}")["points"]
+    assert not any(point["anomalous"] for point in points)
     assert health_of(client) == {"visits": "healthy"}
     for name, column in [("volume_anomalies", None), ("column_anomalies", "id")]:
         client.call(f"POST {path}/tests", {"name": f"elementary.{name}", "column": column})

@@ -1,9 +1,8 @@
 import type { Api } from "../api/client";
-import { moment } from "../ui/words";
+import { timeFormats } from "./pointTime";
 
 const SIZE = { width: 800, height: 190 };
 const PLOT = { left: 52, right: 788, top: 10, bottom: 164 };
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 
 /** Round values that span a range. */
 function ticksOf(least: number, most: number) {
@@ -16,7 +15,8 @@ function ticksOf(least: number, most: number) {
 }
 
 /** A series over the band that was expected of it. An anomaly is a larger mark, with its reason. */
-export function Chart({ chart: { series, points } }: { chart: Api["Chart"] }) {
+export function Chart({ chart }: { chart: Api["Chart"] }) {
+  const { series, points } = chart;
   if (!points.length) return null;
   const style = series.is_rate ? "percent" : "decimal";
   const spelled = new Intl.NumberFormat(undefined, {
@@ -36,6 +36,8 @@ export function Chart({ chart: { series, points } }: { chart: Api["Chart"] }) {
   const edge = (side: "low" | "high") =>
     points.flatMap((point, at) => (point[side] === null ? [] : `${x(at)},${y(point[side])}`));
   const anomalies = points.filter((point) => point.anomalous);
+  const times = points.map(({ at }) => at);
+  const { inFull, asDay } = timeFormats(times, chart.is_by_bucket);
   const labelEvery = Math.ceil(points.length / 7);
 
   return (
@@ -68,11 +70,11 @@ export function Chart({ chart: { series, points } }: { chart: Api["Chart"] }) {
               r={anomalous ? 5 : 2}
               className={anomalous ? "anomaly" : undefined}
             >
-              <title>{`${moment(time)}: ${reason || value.toLocaleString()}`}</title>
+              <title>{`${inFull(time)}: ${reason || value.toLocaleString()}`}</title>
             </circle>
             {at % labelEvery === 0 && (
               <text x={x(at)} y={SIZE.height - 8} textAnchor="middle">
-                {DAY.format(new Date(time))}
+                {asDay(time)}
               </text>
             )}
           </g>

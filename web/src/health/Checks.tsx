@@ -1,19 +1,16 @@
-import { useState } from "react";
-import { type Api, answer, api, client, withId } from "../api/client";
+import { type Api, answer, client, withId } from "../api/client";
 import { useMayEdit } from "../api/workspace";
 import { Ask } from "../ui/Ask";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
-import { Dialog } from "../ui/Dialog";
 import { Labelled } from "../ui/Labelled";
-import { Loaded } from "../ui/Loaded";
-import { Rows } from "../ui/Rows";
 import { StatusIcon } from "../ui/Status";
 import { Strip } from "../ui/Strip";
 import { useAction } from "../ui/useAction";
 import { usePages } from "../ui/usePages";
 import { counted } from "../ui/words";
 import { RemoveCheck } from "./RemoveCheck";
+import { RowsButton } from "./RowsButton";
 
 type Props = { check: Api["Check"] };
 
@@ -63,7 +60,7 @@ function Check({ check }: Props) {
         {name}
         <p className="muted">{said.filter(Boolean).join(". ")}</p>
       </div>
-      {isBad && !!badRows && <FailingRows check={check} />}
+      {isBad && !!badRows && <FailingRows test={check} />}
       {waiver ? (
         <Lift check={check} />
       ) : (
@@ -75,18 +72,15 @@ function Check({ check }: Props) {
   );
 }
 
-function FailingRows({ check: { id, name } }: Props) {
-  const [isOpen, setOpen] = useState(false);
-  const rows = api.useQuery("get", "/api/tests/{id}/rows", withId(id), { enabled: isOpen });
+/** As the test last ran, or in one held batch. */
+export function FailingRows(props: { test: { id: string; name: string }; batch?: string }) {
+  const { id, name } = props.test;
+  const read = (limit: number) =>
+    client.GET("/api/tests/{id}/rows", {
+      params: { path: { id }, query: { batch: props.batch, limit } },
+    });
   return (
-    <>
-      <Button onClick={() => setOpen(true)}>Failing rows</Button>
-      {isOpen && (
-        <Dialog title={`Rows that fail ${name}`} isWide onClose={() => setOpen(false)}>
-          <Loaded query={rows}>{(grid) => <Rows name={name} grid={grid} />}</Loaded>
-        </Dialog>
-      )}
-    </>
+    <RowsButton label="Failing rows" title={`Rows that fail ${name}`} name={name} read={read} />
   );
 }
 

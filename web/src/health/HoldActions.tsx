@@ -1,39 +1,74 @@
 import { type Api, answer, client, withId } from "../api/client";
 import { Ask } from "../ui/Ask";
 import { Labelled } from "../ui/Labelled";
+import { Notice } from "../ui/Notice";
+import { moment } from "../ui/words";
+import { ReleaseChanges } from "./Changes";
 
-export function HoldActions({ hold }: { hold: Api["HeldTable"] }) {
-  const { table_id: id, name, relations, skipped } = hold;
-  const release = (reason: string) =>
-    answer(client.POST("/api/holds/{id}/release", { ...withId(id), body: { reason } }));
-  const discard = () => answer(client.POST("/api/holds/{id}/discard", withId(id)));
+type Props = { hold: Api["HeldTable"]; batch: Api["Batch"] };
+
+export const nameOfRun = ({ at, variables }: Api["PastRun"]) =>
+  `${at ? moment(at) : "An unknown run"}${variables && ` (${variables})`}`;
+
+/** Key these by the batch, so that an open dialog closes and cannot come to mean another. */
+export function BatchActions({ hold, batch }: Props) {
+  const { table_id: id, name } = hold;
+  const decide = (verb: "release" | "discard") => (field: (name: string) => string) => {
+    const body = { reason: field("reason"), seen: batch.id };
+    return answer(client.POST(`/api/holds/{id}/${verb}`, { ...withId(id), body }));
+  };
+  const which = (
+    <p>
+      <b>The batch of {nameOfRun(batch.run)}</b>
+      <br />
+      <span className="muted">Held for: {batch.why}</span>
+    </p>
+  );
+  const reason = <Labelled label="Reason" name="reason" required />;
+  return (
+    <>
+      {batch.release && (
+        <Ask
+          label="Release"
+          title={`Release ${name}`}
+          confirm={hold.is_exposed ? "End the hold" : "Publish the rows"}
+          submit={decide("release")}
+        >
+          {which}
+          <p>{batch.release}</p>
+          {batch.relation && <ReleaseChanges id={id} batch={batch.id} isBrief />}
+          {reason}
+        </Ask>
+      )}
+      {batch.discard && (
+        <Ask
+          label="Discard"
+          title={`Discard a batch of ${name}`}
+          confirm={hold.is_exposed ? "End the hold" : "Drop this batch"}
+          isDangerous
+          submit={decide("discard")}
+        >
+          {which}
+          {batch.is_good && (
+            <Notice tone="warn">
+              This batch is not at fault, so discarding it loses good rows. A release or the next
+              build can still publish it.
+            </Notice>
+          )}
+          <p>{batch.discard}</p>
+          {reason}
+        </Ask>
+      )}
+    </>
+  );
+}
+
+export function HoldActions({ hold }: Pick<Props, "hold">) {
   return (
     <div className="tools">
-      <Ask
-        label="Release"
-        title={`Release ${name}`}
-        confirm="Publish the rows"
-        submit={(field) => release(field("reason"))}
-      >
-        <p>
-          The rejected rows are published, although tests failed.
-          {skipped.length > 0 &&
-            ` Then ${skipped.join(", ")} will be built, still behind the gate.`}
-        </p>
-        <Labelled label="Reason" name="reason" required />
-      </Ask>
-      <Ask
-        label="Discard"
-        title={`Discard what is held of ${name}`}
-        confirm="Drop the rows"
-        isDangerous
-        submit={discard}
-      >
-        <p>
-          The rejected rows, in <code>{relations.join(", ")}</code>, are dropped for good. The
-          published table stays as it is.
-        </p>
-      </Ask>
+      {hold.batches.map((batch) => (
+        <BatchActions key={batch.id} hold={hold} batch={batch} />
+      ))}
     </div>
   );
 }

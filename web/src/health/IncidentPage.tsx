@@ -1,18 +1,21 @@
+import { Fragment } from "react";
 import { Link } from "wouter";
 import { type Api, answer, api, client } from "../api/client";
 import { useHealth } from "../api/workspace";
-import { tablePath } from "../shell/paths";
+import { incidentPath, tablePath } from "../shell/paths";
 import { Ask } from "../ui/Ask";
 import { Card } from "../ui/Card";
 import { Facts } from "../ui/Facts";
 import { Labelled } from "../ui/Labelled";
 import { Loaded } from "../ui/Loaded";
+import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { StatusIcon } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { moment } from "../ui/words";
-import { HoldActions } from "./HoldActions";
-import { IncidentBadge } from "./IncidentsPage";
+import { Hold } from "./Hold";
+import { IncidentBadge, useIncidents } from "./IncidentsPage";
+import { MissedRuns } from "./MissedRuns";
 import { TableLinks } from "./TableLinks";
 
 type Props = { incident: Api["Incident"] };
@@ -24,7 +27,7 @@ export function IncidentPage({ id }: { id: number }) {
     <Page
       title={`Incident ${id}`}
       within={{ label: "Incidents", href: "/incidents" }}
-      beside={incident && <IncidentBadge status={incident.status} />}
+      beside={incident && <IncidentBadge incident={incident} />}
       actions={incident && incident.status !== "resolved" && <Actions incident={incident} />}
     >
       <Loaded query={query}>{(loaded) => <Story incident={loaded} />}</Loaded>
@@ -37,18 +40,21 @@ function Story({ incident }: Props) {
   const holds = useHealth().data?.holds.filter((hold) =>
     signals.some((s) => s.node_id === hold.table_id),
   );
+  const isMerged = incident.resolution === "merged";
   const facts = {
     Cause: <Link href={tablePath(incident.cause_id)}>{incident.cause}</Link>,
     Opened: moment(incident.opened_at),
-    Resolved: resolved && moment(resolved),
+    [isMerged ? "Merged" : "Resolved"]: resolved && moment(resolved),
+    How: !isMerged && incident.resolution,
     "Muted until": incident.status === "muted" && muted && moment(muted),
     "Last change": incident.change,
     Owners: incident.owners.join(", "),
-    Note: incident.note,
+    Note: incident.note && <span className="lines">{incident.note}</span>,
   };
   return (
     <div className="with-side">
       <div className="stack">
+        {isMerged && <MergedInto id={incident.id} />}
         <Card title={incident.title}>
           <ul className="list checks">
             {signals.map(
@@ -80,13 +86,10 @@ function Story({ incident }: Props) {
         )}
         {!resolved &&
           holds?.map((hold) => (
-            <Card
-              key={hold.table_id}
-              title={`${hold.name} is held`}
-              actions={<HoldActions hold={hold} />}
-            >
-              <p className="muted padded">Readers still see what they saw before.</p>
-            </Card>
+            <Fragment key={hold.table_id}>
+              <Hold hold={hold} />
+              {hold.missed?.is_gap && <MissedRuns hold={hold} missed={hold.missed} />}
+            </Fragment>
           ))}
       </div>
       <div className="stack">
@@ -103,7 +106,21 @@ function Story({ incident }: Props) {
   );
 }
 
-function Actions({ incident: { id, status } }: Props) {
+function MergedInto({ id }: { id: number }) {
+  const home = useIncidents().data?.find((each) => each.merged.includes(id));
+  const link = home && <Link href={incidentPath(home.id)}>Go to incident {home.id}</Link>;
+  return (
+    <Notice tone="busy" action={link}>
+      This turned out to be part of another incident, which says how things stand now.
+    </Notice>
+  );
+}
+
+function Actions({ incident: { id, status, signals } }: Props) {
+  const hasAnomaly = useHealth().data?.problems.some(
+    ({ status, table_id: table }) =>
+      status === "anomalous" && signals.some((s) => s.node_id === table && !s.ended_at),
+  );
   const params = { path: { id } };
   const note = <Labelled label="Note" name="note" />;
   const noting =
@@ -119,6 +136,10 @@ function Actions({ incident: { id, status } }: Props) {
   return (
     <>
       <Ask label="Mute" title="Mute this incident" confirm="Mute it" submit={mute}>
+        <p>
+          No channel hears of it meanwhile. The mute ends early if the incident ends, gets worse or
+          is unmuted, and it covers no later incident.
+        </p>
         <Labelled
           label="For how many days"
           name="days"
@@ -140,16 +161,18 @@ function Actions({ incident: { id, status } }: Props) {
           {note}
         </Ask>
       )}
-      <Ask
-        label="Mark as expected"
-        title="Mark the change as expected"
-        confirm="Mark it"
-        submit={noting("/api/incidents/{id}/expected")}
-      >
-        <p>The monitors learn from this, and take the change as normal.</p>
-        {note}
-      </Ask>
-      {status === "open" && (
+      {hasAnomaly && (
+        <Ask
+          label="Mark as expected"
+          title="Mark the change as expected"
+          confirm="Mark it"
+          submit={noting("/api/incidents/{id}/expected")}
+        >
+          <p>The monitors learn from this, and take the change as normal.</p>
+          {note}
+        </Ask>
+      )}
+      {status !== "acknowledged" && (
         <Ask
           label="Acknowledge"
           tone="primary"

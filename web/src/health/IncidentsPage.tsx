@@ -1,4 +1,12 @@
-import { BellOff, CircleCheck, Eye, type LucideIcon, ShieldCheck, Siren } from "lucide-react";
+import {
+  BellOff,
+  CircleCheck,
+  Eye,
+  type LucideIcon,
+  Merge,
+  ShieldCheck,
+  Siren,
+} from "lucide-react";
 import { Link } from "wouter";
 import { type Api, api } from "../api/client";
 import { incidentPath } from "../shell/paths";
@@ -14,16 +22,20 @@ import { counted, labelOf } from "../ui/words";
 
 type Incident = Api["Incident"];
 
-const STATES: Record<Incident["status"], { tone: Tone; icon: LucideIcon }> = {
+const STATES: Record<Incident["status"] | "merged", { tone: Tone; icon: LucideIcon }> = {
   open: { tone: "bad", icon: Siren },
   acknowledged: { tone: "busy", icon: Eye },
   muted: { tone: "idle", icon: BellOff },
   resolved: { tone: "good", icon: CircleCheck },
+  merged: { tone: "idle", icon: Merge },
 };
 
-const useIncidents = () => api.useQuery("get", "/api/incidents", {}, { refetchInterval: 15_000 });
+export const useIncidents = () =>
+  api.useQuery("get", "/api/incidents", {}, { refetchInterval: 15_000 });
 
-export function IncidentBadge({ status }: { status: Incident["status"] }) {
+export function IncidentBadge({ incident }: { incident: Incident }) {
+  // What became part of another incident has not ended.
+  const status = incident.resolution === "merged" ? "merged" : incident.status;
   const { tone, icon: Icon } = STATES[status];
   return (
     <span className="badge" data-tone={tone}>
@@ -39,7 +51,7 @@ export function IncidentsPage() {
     <Page title="Incidents">
       <Loaded query={incidents}>
         {() => (
-          <div className="card">
+          <div className="card narrows">
             {shown.length ? (
               <Table columns={["Incident", "Status", "Severity", "Affects", "Opened"]}>
                 {shown.map((incident) => (
@@ -61,7 +73,7 @@ export function IncidentsPage() {
 }
 
 function Line({ incident }: { incident: Incident }) {
-  const { id, title, status, severity, signals, affected, exposures } = incident;
+  const { id, title, severity, signals, affected, exposures } = incident;
   return (
     <tr>
       <td>
@@ -73,7 +85,7 @@ function Line({ incident }: { incident: Incident }) {
         </p>
       </td>
       <td>
-        <IncidentBadge status={status} />
+        <IncidentBadge incident={incident} />
       </td>
       <td>{severity === "error" ? "Error" : "Warning"}</td>
       <td className="whole">
@@ -97,10 +109,10 @@ export function OpenIncidents() {
       actions={<Link href="/incidents">All incidents</Link>}
     >
       <ul className="list">
-        {open.slice(0, 5).map(({ id, title, status }) => (
-          <li key={id}>
-            <Link href={incidentPath(id)}>{title}</Link>
-            <IncidentBadge status={status} />
+        {open.slice(0, 5).map((incident) => (
+          <li key={incident.id}>
+            <Link href={incidentPath(incident.id)}>{incident.title}</Link>
+            <IncidentBadge incident={incident} />
           </li>
         ))}
       </ul>

@@ -1,6 +1,7 @@
 import { CircleDashed, History, ShieldCheck } from "lucide-react";
 import { Link } from "wouter";
 import { type Api, api } from "../api/client";
+import { useHealth } from "../api/workspace";
 import { FailingSchedules } from "../runs/FailingSchedules";
 import { titleOf } from "../runs/RunList";
 import { runPath, tablePath } from "../shell/paths";
@@ -27,8 +28,9 @@ const TILES: Partial<Record<Health, string>> = {
 };
 
 export function OverviewPage() {
+  const commit = useHealth().data?.commit;
   return (
-    <Page title="Data health">
+    <Page title="Data health" beside={commit && <Commit commit={commit} />}>
       <FailingSchedules />
       <Surveyed>
         {(survey) => (
@@ -45,6 +47,14 @@ export function OverviewPage() {
         )}
       </Surveyed>
     </Page>
+  );
+}
+
+function Commit({ commit }: { commit: string }) {
+  return (
+    <span className="muted">
+      from Git, at <code>{commit.slice(0, 8)}</code>
+    </span>
   );
 }
 

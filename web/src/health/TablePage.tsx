@@ -6,28 +6,34 @@ import { lineagePath } from "../shell/paths";
 import { Card } from "../ui/Card";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
+import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Code } from "../ui/Scroller";
 import { Badge } from "../ui/Status";
 import { Strip } from "../ui/Strip";
 import { Time } from "../ui/Time";
-import { duration } from "../ui/words";
 import { Checks } from "./Checks";
 import { Columns } from "./Columns";
 import { Description } from "./Description";
+import { Hold } from "./Hold";
+import { MissedRuns } from "./MissedRuns";
 import { Monitors, Usage } from "./Monitors";
 import { ProblemList } from "./OverviewPage";
+import { Decisions, Quarantine, Versions } from "./Recovery";
 import { TableLinks } from "./TableLinks";
 
 export function TablePage({ id }: { id: string }) {
   const details = api.useQuery("get", "/api/tables/{id}", withId(id));
   const survey = useHealth().data;
   const table = survey?.tables.find((each) => each.id === id);
-  const problems = survey?.problems.filter((problem) => problem.table_id === id) ?? [];
+  const hold = survey?.holds.find((each) => each.table_id === id);
+  const own = survey?.problems.filter((problem) => problem.table_id === id) ?? [];
+  const problems = own.filter(({ status }) => !(hold?.is_held && status === "held"));
+  const name = table?.name ?? id.split(".").slice(2).join(".");
   const children = survey?.tables.filter(({ parents }) => parents.includes(id)) ?? [];
   return (
     <Page
-      title={table?.name ?? id.split(".").slice(2).join(".")}
+      title={name}
       within={{ label: "Tables", href: "/tables" }}
       beside={table && <Badge status={table.status} />}
       actions={
@@ -40,13 +46,17 @@ export function TablePage({ id }: { id: string }) {
         {(loaded) => (
           <div className="with-side">
             <div className="stack">
+              {table?.reason && <Notice tone="warn">{table.reason}</Notice>}
+              {hold && <Hold hold={hold} />}
               <Description id={id} />
               {problems.length > 0 && (
                 <Card title="Needs attention" count={problems.length}>
-                  <ProblemList problems={problems} holds={survey?.holds ?? []} />
+                  <ProblemList problems={problems} holds={[]} />
                 </Card>
               )}
-              {table?.kind !== "exposure" && (
+              {hold?.missed && <MissedRuns hold={hold} missed={hold.missed} />}
+              <Quarantine id={id} name={name} />
+              {!loaded.exposure && (
                 <>
                   <Checks checks={loaded.checks.filter((check) => !check.is_monitor)} />
                   <Monitors id={id} declared={loaded.checks.filter((check) => check.is_monitor)} />
@@ -61,7 +71,9 @@ export function TablePage({ id }: { id: string }) {
             </div>
             <div className="stack">
               <About details={loaded} table={table} />
-              <Usage id={id} />
+              <Versions id={id} name={name} />
+              <Decisions id={id} />
+              {!loaded.exposure && <Usage id={id} />}
               <Neighbours title="Reads" ids={table?.parents ?? []} />
               <Neighbours title="Feeds" ids={children.map((child) => child.id)} />
             </div>
@@ -73,18 +85,19 @@ export function TablePage({ id }: { id: string }) {
 }
 
 function About({ details, table }: { details: Api["Details"]; table: Api["Table"] | undefined }) {
-  const { relation, file, tags, builds } = details;
-  const last = builds.at(-1);
+  const { relation, file, tags, builds, exposure } = details;
+  const [last, built] = [builds.at(-1), table?.built_at];
+  const isSource = table?.kind === "source";
   const facts = {
-    Kind: table?.kind,
+    Kind: exposure ? `exposure (${exposure.type})` : table?.kind,
+    Owner: exposure?.owner,
+    Address: exposure?.url && <Address url={exposure.url} />,
+    Maturity: exposure?.maturity,
     Relation: relation && <code>{relation.replaceAll('"', "")}</code>,
     File: <code>{file}</code>,
     Tags: tags.join(", "),
-    [table?.kind === "source" ? "Last checked" : "Last built"]: last && (
-      <>
-        <Time at={last.at} />, in {duration(last.seconds)}
-      </>
-    ),
+    "Last checked": isSource && last && <Time at={last.at} />,
+    Published: !isSource && table && last && (built ? <Time at={built} /> : "No build has passed"),
     "Over time": last && <Strip results={builds} />,
   };
   return (
@@ -92,6 +105,10 @@ function About({ details, table }: { details: Api["Details"]; table: Api["Table"
       <Facts facts={facts} />
     </Card>
   );
+}
+
+function Address({ url }: { url: string }) {
+  return /^https?:\/\//i.test(url) ? <a href={url}>{url}</a> : url;
 }
 
 function Neighbours({ title, ids }: { title: string; ids: string[] }) {

@@ -18,6 +18,7 @@ const WORST_FIRST: Health[] = [
   "stale",
   "anomalous",
   "warning",
+  "skipped",
   "healthy",
   "unknown",
 ];
@@ -66,16 +67,16 @@ export function TablesPage() {
 function Tables({ tables }: { tables: Api["Table"][] }) {
   const [shown, more] = usePages(tables);
   return (
-    <div className="card">
+    <div className="card narrows">
       {shown.length ? (
-        <Table columns={["Table", "Health", "Layer", "Kind", "Tests", "Last built"]}>
+        <Table columns={["Table", "Health", "Layer", "Kind", "Tests", "Published"]}>
           {shown.map((table) => (
             <tr key={table.id}>
               <td>
                 <Link className="name" href={tablePath(table.id)}>
                   {table.name}
                 </Link>
-                <p className="muted">{table.summary}</p>
+                <p className="muted">{table.reason || table.summary}</p>
               </td>
               <td>
                 <Badge status={table.status} />

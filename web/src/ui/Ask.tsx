@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
-import { type FormEvent, type ReactNode, useState } from "react";
+import { type FormEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { queries } from "../api/client";
 import { useMayEdit } from "../api/workspace";
 import { Button, IconButton } from "./Button";
@@ -14,7 +14,7 @@ interface FormProps {
   isDangerous?: boolean;
   isWide?: boolean;
   /** Given a way to read the named inputs. Its result is reported. */
-  submit: (field: (name: string) => string) => Promise<{ message: string }>;
+  submit: (field: (name: string) => string) => Promise<{ message: string; has_failures?: boolean }>;
   children: ReactNode;
 }
 
@@ -54,11 +54,30 @@ export function Ask({ label, icon, tone, isCompact, onOpen, ...form }: Props) {
 function Form(props: FormProps & { onClose: () => void }) {
   const { title, confirm, isDangerous, isWide, submit, onClose, children } = props;
   const toast = useToast();
+  const [isShown, unread] = [useRef(false), useRef("")];
+  // The refresh after a refusal may take this form off the page, and the reason must outlast it.
+  useEffect(() => {
+    isShown.current = true;
+    return () => {
+      isShown.current = false;
+      if (unread.current) toast({ text: unread.current, isError: true });
+    };
+  }, [toast, isShown, unread]);
+
+  function close() {
+    unread.current = "";
+    onClose();
+  }
+
   const action = useMutation({
     mutationFn: (form: FormData) => submit((name) => `${form.get(name) ?? ""}`),
-    onSuccess({ message }) {
-      toast({ text: message });
-      onClose();
+    onSuccess({ message, has_failures: isError }) {
+      toast({ text: message, isError });
+      close();
+    },
+    onError({ message }) {
+      if (isShown.current) unread.current = message;
+      else toast({ text: message, isError: true });
     },
     onSettled: () => void queries.invalidateQueries(),
   });
@@ -70,12 +89,14 @@ function Form(props: FormProps & { onClose: () => void }) {
   }
 
   return (
-    <Dialog title={title} isWide={isWide} onClose={onClose}>
+    <Dialog title={title} isWide={isWide} isBusy={action.isPending} onClose={close}>
       <form className="stack" onSubmit={onSubmit}>
         {children}
         {action.error && <Notice tone="bad">{action.error.message}</Notice>}
         <div className="actions">
-          <Button onClick={onClose}>Cancel</Button>
+          <Button disabled={action.isPending} onClick={close}>
+            Cancel
+          </Button>
           <Button
             type="submit"
             tone={isDangerous ? "danger" : "primary"}

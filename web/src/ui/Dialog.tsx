@@ -6,12 +6,14 @@ import { IconButton } from "./Button";
 interface Props {
   title: string;
   isWide?: boolean;
+  /** While work goes on that closing would not stop. */
+  isBusy?: boolean;
   onClose: () => void;
   children: ReactNode;
 }
 
 /** The browser's own modal dialog, which keeps the focus inside and closes on Escape. */
-export function Dialog({ title, isWide, onClose, children }: Props) {
+export function Dialog({ title, isWide, isBusy, onClose, children }: Props) {
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();
   useEffect(() => {
@@ -27,11 +29,17 @@ export function Dialog({ title, isWide, onClose, children }: Props) {
       ref={element}
       className={isWide ? "wide" : undefined}
       aria-labelledby={heading}
-      onClose={(event) => event.target === element.current && onClose()}
+      onCancel={(event) => isBusy && event.preventDefault()}
+      onClose={({ target, currentTarget: dialog }) => {
+        if (target !== dialog) return;
+        // A second Escape closes a dialog, whatever the page says.
+        if (isBusy) dialog.showModal();
+        else onClose();
+      }}
     >
       <header>
         <h2 id={heading}>{title}</h2>
-        <IconButton icon={X} label="Close" onClick={onClose} />
+        <IconButton icon={X} label="Close" disabled={isBusy} onClick={onClose} />
       </header>
       {children}
     </dialog>,

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: a query's rows and columns have only positions
+import { useMutation } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import { useState } from "react";
 import type { Api } from "../api/client";
@@ -7,25 +8,42 @@ import { download } from "./csv";
 import { Code, Scroller } from "./Scroller";
 import { Switcher } from "./Switcher";
 import { Table } from "./Table";
+import { useToast } from "./Toasts";
 import { counted } from "./words";
 
 const VIEWS = ["Rows", "Columns", "SQL"] as const;
 
+interface Props {
+  name: string;
+  grid: Api["Grid"];
+  /** How many rows the query has, and how to get more of them for the CSV file. */
+  whole?: { total: number; read: () => Promise<Api["Grid"]> };
+}
+
 /** The first rows of a query, its columns, and the query itself. */
-export function Rows({ name, grid }: { name: string; grid: Api["Grid"] }) {
+export function Rows({ name, grid, whole }: Props) {
+  const [toast, total] = [useToast(), whole?.total ?? grid.rows.length];
+  const saving = useMutation({
+    mutationFn: async () => (whole && total > grid.rows.length ? whole.read() : grid),
+    onSuccess: ({ columns, rows }) =>
+      download(rows.length < total ? `${name}-first-${rows.length}` : name, [columns, ...rows]),
+    onError: ({ message }) => toast({ text: message, isError: true }),
+  });
   const [view, setView] = useState<(typeof VIEWS)[number]>("Rows");
   return (
     <div className="rows">
       <div className="tools">
         <Switcher label="View" options={VIEWS} value={view} onChoose={setView} />
         <span className="muted">
-          {counted(grid.rows.length, "row")} shown, {counted(grid.columns.length, "column")}
+          {total > grid.rows.length && `${grid.rows.length} of `}
+          {counted(total, "row")} shown, {counted(grid.columns.length, "column")}
         </span>
         <div className="actions">
           <Button
             tone="quiet"
             icon={Download}
-            onClick={() => download(name, [grid.columns, ...grid.rows])}
+            disabled={saving.isPending}
+            onClick={() => saving.mutate()}
           >
             CSV
           </Button>

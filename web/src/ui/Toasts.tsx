@@ -16,7 +16,8 @@ export const useToast = () => use(Say);
 export function Toasts({ children }: { children: ReactNode }) {
   const [toast, setToast] = useState<Toast>();
   useEffect(() => {
-    if (!toast || toast.isError) return;
+    // An error, or a report of several lines, stays until it is dismissed.
+    if (!toast || toast.isError || toast.text.includes("\n")) return;
     const timer = setTimeout(setToast, SHOWN_FOR, undefined);
     return () => clearTimeout(timer);
   }, [toast]);

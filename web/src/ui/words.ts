@@ -26,6 +26,8 @@ export function duration(seconds: number) {
 export const counted = (number: number, noun: string) =>
   `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
+export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
 const AS_SPELLED: Record<string, string> = { dbt: "dbt", ca_file: "CA file", vars: "Variables" };
 
 /** A key of a file, as a label. */
@@ -34,7 +36,7 @@ export function labelOf(key: string) {
   const words = key
     .replaceAll("_", " ")
     .replace(/\b(api|html|http|id|json|sql|url)\b/g, (short) => short.toUpperCase());
-  return words.charAt(0).toUpperCase() + words.slice(1);
+  return sentence(words);
 }
 
 export const placeOf = ({ file, line }: { file: string; line: number | null }) =>

@@ -15,21 +15,22 @@ _FRESH_FOR = 300
 
 
 class CachedAnswer(Generic[T]):
-    """A cached answer, valid until a command runs or the project is edited."""
+    """A cached answer, valid until a run ends or the project is edited."""
 
     def __init__(self, find: Callable[[RunContext], list[T]]) -> None:
         self.last: list[T] = []
         self._find, self._turn = find, threading.Lock()
         self._manifest: Manifest | None = None
-        self._commands, self._until = 0, 0.0
+        self._runs: object = None
+        self._until = 0.0
 
     def current(self, project: RunContext) -> list[T]:
-        counting = "select count(*) from runs where target = ? and kind = 'command'"
+        counting = "select count(finished_at), max(finished_at) from runs where target = ?"
         with self._turn:
-            ((commands,),) = project.history.execute(counting, project.history.target)
-            is_same = commands == self._commands and project.manifest is self._manifest
+            runs = project.history.execute(counting, project.history.target)
+            is_same = runs == self._runs and project.manifest is self._manifest
             if not is_same or time.monotonic() > self._until:
                 self.last = self._find(project)
-                self._manifest, self._commands = project.manifest, commands
+                self._manifest, self._runs = project.manifest, runs
                 self._until = time.monotonic() + _FRESH_FOR
             return self.last

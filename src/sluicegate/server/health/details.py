@@ -44,6 +44,13 @@ class TableColumn(msgspec.Struct):
     description: str = ""
 
 
+class Exposure(msgspec.Struct):
+    type: Name
+    owner: str
+    url: str | None
+    maturity: Name | None
+
+
 class Details(msgspec.Struct, kw_only=True):
     id: Name
     description: str
@@ -55,12 +62,15 @@ class Details(msgspec.Struct, kw_only=True):
     checks: list[Check]
     builds: list[Result]
     """For a source, its checks of freshness."""
+    exposure: Exposure | None
 
 
 def details_of(
     node: Node, tests: Sequence[Node], history: History, waivers: Mapping[str, Waiver]
 ) -> Details:
     checks = [_check(test, history, waivers) for test in tests]
+    is_exposure = node.resource_type == "exposure"
+    builds = [] if is_exposure else past_outcomes(history, node.unique_id, _RESULTS)
     return Details(
         id=node.unique_id,
         description=node.description.strip(),
@@ -70,7 +80,8 @@ def details_of(
         code=node.raw_code,
         columns=[TableColumn(c.name, c.data_type, c.description) for c in node.columns.values()],
         checks=sorted(checks, key=lambda check: not (check.latest and check.latest.failed)),
-        builds=list(map(_result, past_outcomes(history, node.unique_id, _RESULTS))),
+        builds=list(map(_result, builds)),
+        exposure=_exposure(node) if is_exposure else None,
     )
 
 
@@ -82,6 +93,13 @@ def with_types(documented: Sequence[TableColumn], types: Mapping[str, str]) -> l
         TableColumn(c.name, t, c.description) for c, t in zip(found, types.values(), strict=True)
     ]
     return [*typed, *left.values()]
+
+
+def _exposure(node: Node) -> Exposure:
+    said, owner = node.details, node.details["owner"]
+    emails = owner.get("email") if isinstance(owner.get("email"), list) else [owner.get("email")]
+    named = ", ".join(map(str, filter(None, [owner.get("name"), *emails])))
+    return Exposure(said["type"], named, said.get("url"), said.get("maturity"))
 
 
 def _check(test: Node, history: History, waivers: Mapping[str, Waiver]) -> Check:

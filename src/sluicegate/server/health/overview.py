@@ -1,49 +1,87 @@
 """The state of every table, from the project and its history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from graphlib import TopologicalSorter
+from itertools import chain
 
 from sluicegate.core.graph import reachable
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.context import RunContext
+from sluicegate.dbt.gate.held import name_of as name_in
+from sluicegate.engines.base.relations import ASIDE
 from sluicegate.history.metrics import standing_alarms
-from sluicegate.history.results import latest_outcomes, recently_run
+from sluicegate.history.results import last_published, last_skipped, latest_outcomes, recently_run
 from sluicegate.history.store import History
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.subjects import shown
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.server.descriptions import first_line
+from sluicegate.server.health.decisions import decisions
 from sluicegate.server.health.layers import layers_of
 from sluicegate.server.health.problems import (
     problem_of_alarms,
-    problem_of_hold,
     problem_of_outcome,
+    problems_of_hold,
     worst_first,
 )
-from sluicegate.server.health.records import HeldTable, Survey, Table
+from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, Survey, Table
 
 _DRAWN = ("source", "seed", "snapshot", "model", "exposure")
+_MONITOR = "monitor."
+"""What `sluice monitor` puts before a table's id, in its results."""
+_SKIPPED = "The last build skipped it, so it may be out of date."
+_TROUBLES: Mapping[Health, str] = {
+    "held": "is held",
+    "failing": "is failing",
+    "stale": "is stale",
+    "anomalous": "has an anomaly",
+    "warning": "has a warning",
+    "skipped": "was skipped",
+}
 
 
-def survey(project: RunContext, holds: Sequence[HeldTable]) -> Survey:
+def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = True) -> Survey:
+    """Unless the `holds` are exact, as the warehouse has them now, the history adds to them."""
     manifest, history = project.manifest, project.history
     nodes = {id: node for id, node in manifest.nodes.items() if node.resource_type in _DRAWN}
     tests = manifest.tests_by_subject
-    checks = {id: [id, *(test.unique_id for test in tests[id])] for id in nodes}
+    checks = {
+        id: [id, _MONITOR + id, *(test.unique_id for test in tests[id])]
+        for id, node in nodes.items()
+        if node.resource_type != "exposure"
+    }
     latest = latest_outcomes(history, [each for ids in checks.values() for each in ids])
-    waived, held = waivers_in_force(history), {hold.table_id for hold in holds}
+    for id in _about_unpublished_rows(latest, manifest):
+        del latest[id]
+    waived, is_settled = waivers_in_force(history), _settled_since(history)
+    held = {hold.table_id for hold in holds if hold.is_held}
+    missed = {hold.table_id: hold.missed for hold in holds if hold.missed}
+
+    def is_over(outcome: Outcome) -> bool:
+        if not is_exact:
+            return is_settled(outcome)
+        # A gap that the warehouse has marked is reported with the holds.
+        return bool(outcome.held_in) or outcome.id not in missed or missed[outcome.id].is_gap
+
     found = (
-        problem_of_outcome(latest[check], id, name_of(nodes[id]), waived)
-        for id in nodes.keys() - held
-        for check in checks[id]
-        if check in latest
+        problem_of_outcome(outcome, id, name_of(nodes[id]), waived, is_over=is_over(outcome))
+        for id in checks.keys() - held
+        for outcome in filter(None, map(latest.get, checks[id]))
     )
     unusual = (
         problem_of_alarms(alarms, id, name_of(nodes[id]))
         for id, alarms in standing_alarms(history).items()
         if id in nodes
     )
-    problems = worst_first([*map(problem_of_hold, holds), *found, *unusual])
+    problems = worst_first(chain(*map(problems_of_hold, holds), found, unusual))
+    built = [id for id, node in nodes.items() if node.is_built]
+    skipped, published = last_skipped(history, built), last_published(history, built)
+
+    def status_of(id: str) -> Health:
+        has_run = latest.keys() & checks.get(id, ())
+        return "skipped" if id in skipped else "healthy" if has_run else "unknown"
+
     worst = {problem.table_id: problem.status for problem in reversed(problems)}
     tables = [
         Table(
@@ -51,15 +89,16 @@ def survey(project: RunContext, holds: Sequence[HeldTable]) -> Survey:
             name=name_of(node := nodes[id]),
             kind=node.config.get("materialized") or node.resource_type,
             layer=layer,
-            status=worst.get(id) or ("healthy" if latest.keys() & checks[id] else "unknown"),
+            status=worst.get(id) or status_of(id),
+            reason=_SKIPPED if id in skipped and id not in worst else "",
             parents=[parent for parent in node.depends_on.nodes if parent in nodes],
             summary=first_line(history.mask(node.description)),
             tests=len(tests[id]),
-            built_at=latest[id].started_at if id in latest and node.is_refable else None,
+            built_at=published.get(id),
         )
         for id, layer in layers_of(nodes, manifest.project.name).items()
     ]
-    _judge_exposures(tables, manifest)
+    _trace_upstream(tables, manifest)
     healthy = sum(table.status == "healthy" for table in tables)
     return Survey(
         project=manifest.project.name,
@@ -70,29 +109,65 @@ def survey(project: RunContext, holds: Sequence[HeldTable]) -> Survey:
     )
 
 
-def _judge_exposures(tables: Sequence[Table], manifest: Manifest) -> None:
-    """Set each exposure's status from those of the tables upstream of it."""
-    status = {table.id: table.status for table in tables}
-    for table in tables:
-        if manifest.nodes[table.id].resource_type == "exposure":
-            upstream = {status.get(id) for id in reachable([table.id], manifest.parents)}
-            if upstream - {"healthy", "unknown", None}:
-                table.status = "warning"
-            else:
-                table.status = "healthy" if "healthy" in upstream else "unknown"
+def _about_unpublished_rows(latest: Mapping[str, Outcome], manifest: Manifest) -> Iterator[str]:
+    """Yield the tests that last failed on held rows, which say nothing of what readers see."""
+    rejected = [id for id, outcome in latest.items() if outcome.held_in and not outcome.exposed_to]
+    below = [latest[id] for id in reachable(rejected, manifest.children) & latest.keys()]
+    yield from (
+        each.id for each in below if each.kind == "test" and f"{ASIDE}held" in str(each.sql)
+    )
+
+
+def _settled_since(history: History) -> Callable[[Outcome], bool]:
+    """Return a test of whether a table was released or discarded after an outcome."""
+    last = {each.table: each.at for each in reversed(decisions(history))}
+
+    def is_settled(outcome: Outcome) -> bool:
+        at = (outcome.held_in or outcome.gap) and last.get(name_in(outcome.id))
+        return bool(at and at > outcome.started_at)
+
+    return is_settled
+
+
+def _trace_upstream(tables: Sequence[Table], manifest: Manifest) -> None:
+    """Judge exposures by the tables above them, and say what a skipped table waits for."""
+    by_id = {table.id: table for table in tables}
+    worst_above: dict[str, Table] = {}
+    for id in TopologicalSorter({table.id: table.parents for table in tables}).static_order():
+        table = by_id[id]
+        above = [each for p in table.parents for each in (worst_above.get(p), by_id[p]) if each]
+        if not above:
+            continue
+        worst = worst_above[id] = min(above, key=lambda each: WORST_FIRST.index(each.status))
+        trouble = _TROUBLES.get(worst.status)
+        if manifest.nodes[id].resource_type == "exposure":
+            table.status = "warning" if trouble else worst.status
+            table.reason = f"{worst.name}, which it depends on, {trouble}." if trouble else ""
+        elif table.status == "skipped" and worst.status in ("held", "failing", "stale"):
+            table.reason += f" {worst.name}, above it, {trouble}."
 
 
 def survey_of_history(history: History) -> Survey:
-    """Return health from the history alone, for a workspace whose project is elsewhere."""
-    waived = waivers_in_force(history)
+    """Return health from the history alone, where the project cannot be read."""
+    waived, is_settled = waivers_in_force(history), _settled_since(history)
     outcomes = latest_outcomes(history, recently_run(history)).values()
-    problems = worst_first(problem_of_outcome(o, None, _table_of(o), waived) for o in outcomes)
-    healthy = set(map(_table_of, outcomes)) - {"", *(problem.subject for problem in problems)}
-    return Survey(healthy=len(healthy), problems=problems)
-
-
-def _table_of(outcome: Outcome) -> str:
-    return (outcome.relation or "").replace('"', "").replace("`", "")
+    names = {o.relation: o.name for o in outcomes if o.relation and not o.kind.endswith("test")}
+    rejected = {o.relation for o in outcomes if o.held_in and not (o.exposed_to and is_settled(o))}
+    found = (
+        problem_of_outcome(
+            o, None, names.get(o.relation or "", o.name), waived, is_over=is_settled(o)
+        )
+        for o in outcomes
+        if not (o.kind == "test" and o.relation in rejected)
+    )
+    unusual = (
+        problem_of_alarms(alarms, None, name_in(id))
+        for id, alarms in standing_alarms(history).items()
+    )
+    problems = worst_first([*found, *unusual])
+    skipped = last_skipped(history, [outcome.id for outcome in outcomes if outcome.kind != "test"])
+    unwell = {*(p.subject for p in problems), *(o.name for o in outcomes if o.id in skipped)}
+    return Survey(healthy=len(set(names.values()) - unwell), problems=problems)
 
 
 def name_of(node: Node) -> str:

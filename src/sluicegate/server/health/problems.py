@@ -1,28 +1,35 @@
 """Turns holds and results into what is wrong now."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sluicegate.core.outcomes import Outcome
+from sluicegate.core.outcomes import Outcome, now
 from sluicegate.dbt.summary import counted
 from sluicegate.history.metrics import Alarm
-from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, Problem
+from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, PastRun, Problem
+
+_GAP = "The table has a gap"
 
 
-def problem_of_hold(hold: HeldTable) -> Problem:
-    failed = f"Failed: {', '.join(hold.tests)}. " if hold.tests else ""
-    seen = "Readers still see what they saw before."
-    seen = "Its readers see the failing rows now." if hold.is_exposed else seen
-    return Problem(
-        status="held",
-        table_id=hold.table_id,
-        subject=hold.name,
-        title="What lies below it is held" if hold.is_exposed else "New rows were not published",
-        detail=failed + seen,
-        at=hold.at,
-    )
+def problems_of_hold(hold: HeldTable) -> Iterator[Problem]:
+    def problem(status: Health, title: str, detail: str, run: PastRun) -> Problem:
+        about = {"title": title, "detail": detail, "subject": hold.name}
+        return Problem(status=status, table_id=hold.table_id, at=run.at or now(), **about)
+
+    if hold.is_held:
+        first = next(batch for batch in hold.batches if batch.state != "leftover")
+        tests = ", ".join(test.name for test in first.tests if not first.is_good)
+        why = f"Failed: {tests}" if tests else _sentence(first.why)
+        title = "Readers see failing rows" if hold.is_exposed else "New rows were not published"
+        yield problem("held", title, f"{why}. {hold.readers}", first.run)
+    elif hold.batches:
+        detail = "A later batch lacked these failing rows. They stay until you decide."
+        yield problem("warning", "Held rows are left over", detail, hold.batches[0].run)
+    if (missed := hold.missed) and missed.is_gap:
+        detail = "It lacks the rows of runs that it missed. A backfill adds them."
+        yield problem("failing", _GAP, detail, missed.runs[0])
 
 
-def problem_of_alarms(alarms: Sequence[Alarm], table_id: str, subject: str) -> Problem:
+def problem_of_alarms(alarms: Sequence[Alarm], table_id: str | None, subject: str) -> Problem:
     return Problem(
         status="anomalous",
         table_id=table_id,
@@ -34,29 +41,48 @@ def problem_of_alarms(alarms: Sequence[Alarm], table_id: str, subject: str) -> P
 
 
 def problem_of_outcome(
-    outcome: Outcome, table_id: str | None, subject: str, waived: Collection[str]
+    outcome: Outcome, table_id: str | None, subject: str, waived: Collection[str], *, is_over: bool
 ) -> Problem | None:
-    if not (outcome.failed or outcome.gap or outcome.status == "warn"):
-        return None
+    """`is_over` says that a hold or a gap which the outcome reports has been settled since."""
     status: Health = "failing" if outcome.failed and outcome.id not in waived else "warning"
-    title, detail = "The last build failed", outcome.message
-    if outcome.kind == "freshness":
-        status, title = "stale", "The source is not fresh"
+    detail = outcome.message
+    if outcome.held_in and is_over:
+        if outcome.exposed_to:
+            return None  # Nothing was kept from readers, and its tests say what they see.
+        status, title = "warning", "Its new rows were dropped"
+        detail = "The last build was rejected and is no longer held, so the table is out of date."
+    elif outcome.held_in:
+        status = "held"
+        title = "Readers see failing rows" if outcome.exposed_to else "New rows were not published"
+        detail = f"{_sentence(detail.removeprefix('held: '))}. {outcome.exposed_to}".rstrip()
+    elif outcome.gap and not is_over:
+        status, title, detail = "failing", _GAP, f"{_sentence(outcome.gap)}."
+    elif outcome.is_rolled_back:
+        title, detail = "It was rolled back", _sentence(detail)
+    elif not (outcome.failed or outcome.status == "warn"):
+        return None
+    elif outcome.kind == "freshness":
+        status, title, detail = "stale", "The source is not fresh", _sentence(detail)
     elif outcome.kind in ("test", "unit_test"):
         title, detail = outcome.name, _found_by(outcome)
-    elif outcome.gap:
-        status, title = "failing", "The table has a gap"
-        detail = f"{outcome.gap.capitalize()}. `sluice backfill {outcome.name}` fills it."
-    elif outcome.held_in:
-        title = "The last build was rejected, so its rows are older"
+    elif outcome.kind == "monitor":
+        if not outcome.failed:
+            return None  # Its alarms are read as they stand now.
+        status, title = "warning", "It cannot be monitored"
+    else:
+        title = "The last build failed" if outcome.failed else "The last run left a warning"
     return Problem(
         status=status,
         table_id=table_id,
         subject=subject,
         title=title,
-        detail=detail[:1].upper() + detail[1:] if outcome.kind == "freshness" else detail,
+        detail=detail,
         at=outcome.started_at,
     )
+
+
+def _sentence(text: str) -> str:
+    return (text[:1].upper() + text[1:]).rstrip(".")
 
 
 def _found_by(test: Outcome) -> str:

@@ -8,7 +8,9 @@ import msgspec
 from sluicegate.core.names import Name
 from sluicegate.core.outcomes import now
 
-Health = Literal["held", "failing", "stale", "anomalous", "warning", "healthy", "unknown"]
+Health = Literal[
+    "held", "failing", "stale", "anomalous", "warning", "skipped", "healthy", "unknown"
+]
 
 WORST_FIRST: tuple[Health, ...] = get_args(Health)
 
@@ -21,39 +23,86 @@ class Table(msgspec.Struct, kw_only=True):
     kind: Name
     layer: Name
     status: Health
+    reason: str = ""
+    """Why it has that status, where no problem of its own says so."""
     parents: list[Name]
     summary: str
     tests: int
     built_at: datetime | None
+    """When it was last published."""
 
 
 class Problem(msgspec.Struct, kw_only=True):
     status: Health
     table_id: Name | None
-    """None where only the history knows of it, as for a project in Git."""
+    """None where only the history knows of it, as when the project cannot be read."""
     subject: Name
     title: str
     detail: str
     at: datetime
 
 
+class PastRun(msgspec.Struct):
+    at: datetime | None
+    variables: str
+
+
+class NamedTest(msgspec.Struct):
+    id: Name
+    name: Name
+    has_rows: bool
+    """A monitor points at none."""
+
+
+class Batch(msgspec.Struct, kw_only=True):
+    """What one run left held of a table."""
+
+    id: Name
+    """Changes whenever the hold does."""
+    run: PastRun
+    state: Literal["rejected", "waiting", "leftover"]
+    why: str
+    is_good: bool
+    """Whether it is held only because of another batch or table."""
+    tests: list[NamedTest]
+    relation: Name | None
+    """Where its rows are. None for a source or a view whose failed tests are only on record."""
+    release: str | None
+    discard: str | None
+    """What each would do, if this batch is the one that it would act on."""
+
+
+class Missed(msgspec.Struct, kw_only=True):
+    id: Name
+    is_gap: bool
+    why: str
+    runs: list[PastRun]
+
+
 class HeldTable(msgspec.Struct, kw_only=True):
+    """A table that has held batches, or has missed runs."""
+
     table_id: Name
     name: Name
-    at: datetime
-    tests: list[Name]
-    relations: list[Name]
-    """Where the rejected rows are."""
+    is_held: bool
+    """Rows that are only left over hold nothing."""
+    is_exposed: bool
+    """Whether readers see the failing rows all the same, as through a view on a source."""
+    readers: str
+    """What they see now."""
+    batches: list[Batch]
+    """Oldest first."""
     skipped: list[Name]
     """The tables that wait for it."""
-    is_exposed: bool = False
-    """Whether readers see the failing rows all the same, as through a view on a source."""
+    missed: Missed | None
 
 
 class Survey(msgspec.Struct, kw_only=True):
     """The state of all data, now."""
 
     project: Name | None = None
+    commit: Name | None = None
+    """For a project that pipelines take from Git."""
     tables: list[Table] = []
     """By layer, from the sources to the exposures."""
     healthy: int = 0

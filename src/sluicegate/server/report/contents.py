@@ -56,7 +56,7 @@ def gather(project: RunContext, depth: Depth) -> Contents:
             )
     except Unreachable as error:
         gaps.append(f"Holds and advice are left out: {error}")
-    found = survey(project, holds)
+    found = survey(project, holds, is_exact=not gaps)
     found.gaps += gaps
     tests, waivers = manifest.tests_by_subject, waivers_in_force(history)
     ids = [table.id for table in found.tables]

@@ -3,17 +3,15 @@
 from typing import Literal
 
 from sluicegate.core.errors import SluiceError
-from sluicegate.history.results import latest_outcomes
+from sluicegate.dbt.gate.held import name_of
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.advice.advisor import Limits, advise, advise_briefly
 from sluicegate.observability.advice.findings import Finding
-from sluicegate.quality.privacy import is_near_hidden
 from sluicegate.server.api import Routes
-from sluicegate.server.grids import ROWS, Grid, grid_of
+from sluicegate.server.health.decisions import Decision, decisions
 from sluicegate.server.health.details import Details, TableColumn, details_of, with_types
 from sluicegate.server.health.overview import survey, survey_of_history
 from sluicegate.server.health.records import Survey
-from sluicegate.server.refusals import Forbidden, NotFound
 from sluicegate.server.site import RequestContext
 
 routes = Routes()
@@ -22,9 +20,9 @@ routes = Routes()
 @routes("GET /api/health")
 def read_health(context: RequestContext) -> Survey:
     """What cannot be found out is left to `gaps`, so that the rest is still shown."""
-    if not context.project_dir:
-        return survey_of_history(context.history)
     try:
+        if not (location := context.location):
+            return survey_of_history(context.history)
         project = context.project
     except SluiceError as error:
         found = survey_of_history(context.history)
@@ -36,8 +34,8 @@ def read_health(context: RequestContext) -> Survey:
             kept.current(project)
     except SluiceError as error:
         gaps.append(f"Holds may be out of date: {error}")
-    found = survey(project, kept.last)
-    found.gaps += gaps
+    found = survey(project, kept.last, is_exact=not gaps)
+    found.commit, found.gaps = location.commit, gaps
     return found
 
 
@@ -54,23 +52,16 @@ def list_columns(context: RequestContext, id: str) -> list[TableColumn]:
     documented = [TableColumn(c.name, c.data_type, c.description) for c in node.columns.values()]
     if not node.relation_name:
         return documented
-    with context.session() as session:
+    with context.using_warehouse(), context.project.session() as session:
         relation = context.project.compiler.relation(node)
         return with_types(documented, dict(session.columns(relation)))
 
 
-@routes("GET /api/tests/{id}/rows")
-def read_failing_rows(context: RequestContext, id: str) -> Grid:
-    test, outcome = context.node(id), latest_outcomes(context.history, [id]).get(id)
-    if test.resource_type != "test" or not (outcome and outcome.sql and outcome.findings):
-        raise NotFound(f"'{test.name}' found no bad rows when it last ran.")
-    if is_near_hidden(test, context.project.manifest):
-        raise Forbidden("these rows may hold a column that has `samples: false`.")
-    stored = outcome.findings.failures_table
-    sql = f"select * from {stored}" if stored else outcome.sql.strip()
-    with context.session() as session:
-        rows = session.query(f"select * from (\n{sql}\n) as failing limit {ROWS}").rows
-        return grid_of(session.describe(sql), rows, sql, context.workspace.mask)
+@routes("GET /api/tables/{id}/decisions")
+def list_decisions(context: RequestContext, id: str) -> list[Decision]:
+    """Its releases and discards, newest first."""
+    name = name_of(context.node(id).unique_id)
+    return [each for each in decisions(context.history) if each.table == name]
 
 
 @routes("GET /api/advice")
@@ -78,7 +69,7 @@ def read_advice(
     context: RequestContext, depth: Literal["brief", "tables", "rows"] = "tables"
 ) -> list[Finding]:
     """`tables` looks at each table's columns and SQL, and `rows` at its top rows too."""
-    if not context.project_dir:
+    if not context.location:
         return []
     with context.using_warehouse(limit=None):
         if depth == "tables":

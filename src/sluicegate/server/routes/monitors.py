@@ -11,6 +11,7 @@ from sluicegate.core.outcomes import now
 from sluicegate.history.incidents import Incident, find_incidents, get_incident
 from sluicegate.observability.charts import Chart, Series, chart, series_of
 from sluicegate.observability.incidents.actions import acknowledge, mark_expected, mute, unmute
+from sluicegate.observability.incidents.routing import notify
 from sluicegate.observability.usage.table_usage import Usage, recorded_usage
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.site import RequestContext
@@ -63,6 +64,7 @@ def acknowledge_incident(context: RequestContext, id: IncidentId, remark: Remark
 @routes("POST /api/incidents/{id}/expected")
 def expect_incident(context: RequestContext, id: IncidentId, remark: Remark) -> Done:
     mark_expected(context.history, id, remark.note)
+    notify(context.history, context.workspace, context.site.emit, now())
     return Done(f"The monitors take what incident {id} found as normal.")
 
 
@@ -81,4 +83,5 @@ def mute_incident(
 @routes("POST /api/incidents/{id}/unmute")
 def unmute_incident(context: RequestContext, id: IncidentId, remark: Remark) -> Done:
     unmute(context.history, id, remark.note)
+    notify(context.history, context.workspace, context.site.emit, now())
     return Done(f"Incident {id} is no longer muted.")

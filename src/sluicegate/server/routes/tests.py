@@ -88,11 +88,13 @@ def add_test(context: RequestContext, id: str, test: WantedTest) -> Done:
 
 @routes("DELETE /api/tests/{id}")
 def remove_test(context: RequestContext, id: str) -> Done:
+    context.require_editable_project()
     test = context.node(id)
     return Done(f"Removed {test.name} from {edits.remove_test(context.project, test)}.")
 
 
 def _tried(context: RequestContext, id: str, test: NewTest) -> tuple[edits.Addition, int | None]:
+    context.require_editable_project()
     node, project = context.node(id), context.project
     with context.session() as session:
         declared = Speller(node, project, session).declaration(test)

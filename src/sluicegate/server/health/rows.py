@@ -1,0 +1,101 @@
+"""Rows to look at before deciding: those that fail a test, are held, or are quarantined."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from sluicegate.core.errors import QueryError
+from sluicegate.core.names import Name
+from sluicegate.core.outcomes import Outcome
+from sluicegate.dbt.context import RunContext
+from sluicegate.dbt.gate.held import all_holds
+from sluicegate.engines.base.relations import ASIDE
+from sluicegate.engines.base.session import Session
+from sluicegate.history.results import past_outcomes
+from sluicegate.project.nodes import Node
+from sluicegate.publish.holds import Held
+from sluicegate.quality.failing_rows import showable
+from sluicegate.quality.privacy import is_near_hidden, redacted_message
+from sluicegate.server.grids import Grid, grid_of
+from sluicegate.server.refusals import Forbidden
+from sluicegate.sql.tokens import tokenize
+
+MOST_ROWS = 100_000
+_RESULTS_SEARCHED = 100
+
+
+class Excerpt(msgspec.Struct):
+    """The first rows of a query."""
+
+    grid: Grid
+    total: int
+    hidden: list[Name]
+    """The columns that `samples: false` keeps out."""
+    note: str = ""
+
+
+def table_rows(project: RunContext, reader: Node, query: str, limit: int) -> Excerpt:
+    """`query` gives whole rows of `reader`, or of the table that it tests."""
+    with project.session() as session:
+        names = [column.name for column in session.describe(query)]
+        if not (shown := showable(names, reader, project.compiler)):
+            raise Forbidden("`samples: false` hides every column of these rows.")
+        if hidden := [name for name in names if name not in shown]:
+            listed = ", ".join(map(session.engine.quote, shown))
+            query = f"select {listed} from (\n{query}\n) as shown"
+        return Excerpt(*_read(project, session, reader, query, limit), hidden)
+
+
+def failing_rows(project: RunContext, test: Node, batch: Held | None, limit: int) -> Excerpt:
+    """Return the rows that fail a test where they now are: as it last ran, or in a held batch."""
+    held = {each.relation.name.lower() for holds in all_holds(project).values() for each in holds}
+    outcome, note = _failure(project, test, batch), ""
+    if outcome and outcome.sql and outcome.findings and _can_read(project, outcome.sql, held):
+        whole, stored = outcome.findings.rows_query, outcome.findings.failures_table
+        own = f"select * from {stored}" if stored else outcome.sql
+    else:
+        whole, own, note = _asked_anew(project, test, batch)
+    if whole:
+        return msgspec.structs.replace(table_rows(project, test, whole, limit), note=note)
+    if is_near_hidden(test, project.manifest):
+        raise Forbidden("these rows may hold a column that has `samples: false`.")
+    note = f"{note} This test points at no single rows, so this is its own result.".lstrip()
+    with project.session() as session:
+        return Excerpt(*_read(project, session, test, own.strip(), limit), [], note)
+
+
+def _failure(project: RunContext, test: Node, batch: Held | None) -> Outcome | None:
+    """Return the test's last result, or the last that was about a batch."""
+    newest_first = reversed(past_outcomes(project.history, test.unique_id, _RESULTS_SEARCHED))
+    return next((o for o in newest_first if not batch or str(batch.relation) in str(o.sql)), None)
+
+
+def _can_read(project: RunContext, sql: str, held: Collection[str]) -> bool:
+    """Whether every held table that a query reads is still there."""
+    names = (token.name or "" for token in tokenize(sql, project.invocation.engine.dialect))
+    return all(name in held for name in names if name.startswith(f"{ASIDE}held"))
+
+
+def _asked_anew(project: RunContext, test: Node, batch: Held | None) -> tuple[str | None, str, str]:
+    """Return a query for whole rows if there is one, the test's own, and what they read."""
+    overrides = {batch.hold.node_id: batch.relation} if batch else {}
+    if overrides.keys() & test.depends_on.nodes:
+        note = "These rows fail within the batch. The published rows were not read."
+    else:
+        note = "These are published rows, which readers see now."
+    with project.session(test) as session:
+        own = project.compiler.context(test, session, ref_overrides=overrides).compile()
+        return project.tester.failing_rows(test, session, overrides), own, note
+
+
+def _read(
+    project: RunContext, session: Session, reader: Node, query: str, limit: int
+) -> tuple[Grid, int]:
+    source = f"from (\n{query}\n) as found"
+    try:
+        rows = session.query(f"select * {source} limit {limit}").rows
+        total = len(rows) if len(rows) < limit else session.value(f"select count(*) {source}")
+    except QueryError as error:
+        error.message = redacted_message(error, reader, project.manifest)
+        raise
+    return grid_of(session.describe(query), rows, query, project.invocation.workspace.mask), total
