@@ -6,7 +6,7 @@ import type { Tone } from "../ui/Status";
 import { sentence } from "../ui/words";
 import { ReleaseChanges } from "./Changes";
 import { FailingRows } from "./Checks";
-import { BatchActions, nameOfRun } from "./HoldActions";
+import { BatchActions, BatchSize, nameOfRun } from "./HoldActions";
 import { RowsButton } from "./RowsButton";
 
 type Props = { hold: Api["HeldTable"] };
@@ -64,7 +64,10 @@ function Batch({ hold, batch }: Props & { batch: Api["Batch"] }) {
         <span className="badge" data-tone={tone}>
           <Icon /> {label}
         </span>
-        <b>{nameOfRun(batch.run)}</b>
+        <b>
+          {nameOfRun(batch.run)}
+          <BatchSize hold={hold} batch={batch} />
+        </b>
         <div className="actions">
           {batch.relation && (
             <RowsButton

@@ -1,14 +1,21 @@
-import { type Api, answer, client, withId } from "../api/client";
+import { type Api, answer, api, client, withId } from "../api/client";
 import { Ask } from "../ui/Ask";
 import { Labelled } from "../ui/Labelled";
 import { Notice } from "../ui/Notice";
-import { moment } from "../ui/words";
+import { counted, moment } from "../ui/words";
 import { ReleaseChanges } from "./Changes";
 
 type Props = { hold: Api["HeldTable"]; batch: Api["Batch"] };
 
 export const nameOfRun = ({ at, variables }: Api["PastRun"]) =>
   `${at ? moment(at) : "An unknown run"}${variables && ` (${variables})`}`;
+
+export function BatchSize({ hold, batch }: Props) {
+  const params = { path: { id: hold.table_id }, query: { batch: batch.id, limit: 1 } };
+  const options = { enabled: !!batch.relation, staleTime: 300_000 };
+  const total = api.useQuery("get", "/api/holds/{id}/rows", { params }, options).data?.total;
+  return total !== undefined && `, ${counted(total, "row")}`;
+}
 
 /** Key these by the batch, so that an open dialog closes and cannot come to mean another. */
 export function BatchActions({ hold, batch }: Props) {
@@ -19,9 +26,12 @@ export function BatchActions({ hold, batch }: Props) {
   };
   const which = (
     <p>
-      <b>The batch of {nameOfRun(batch.run)}</b>
+      <b>
+        The batch of {nameOfRun(batch.run)}
+        <BatchSize hold={hold} batch={batch} />
+      </b>
       <br />
-      <span className="muted">Held for: {batch.why}</span>
+      <span className="muted">Why it is held: {batch.why}</span>
     </p>
   );
   const reason = <Labelled label="Reason" name="reason" required />;

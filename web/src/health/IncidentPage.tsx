@@ -10,6 +10,7 @@ import { Labelled } from "../ui/Labelled";
 import { Loaded } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
+import { Prose } from "../ui/Prose";
 import { StatusIcon } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { moment } from "../ui/words";
@@ -67,7 +68,9 @@ function Story({ incident }: Props) {
                     <Link className="name" href={tablePath(id)}>
                       {node}
                     </Link>
-                    <p>{message}</p>
+                    <p className="lines">
+                      <Prose>{message}</Prose>
+                    </p>
                   </div>
                   <Time at={since} />
                 </li>
