@@ -9,6 +9,7 @@ import pytest
 from sluicegate.history.incidents import Signal, find_incidents, save_incidents
 from sluicegate.history.store import History
 from sluicegate.observability.incidents import actions
+from sluicegate.observability.incidents.messages import account, headline
 from sluicegate.observability.incidents.register import Register
 from sluicegate.observability.incidents.routing import notify
 from sluicegate.workspace.folder import Workspace
@@ -153,6 +154,14 @@ def test_a_table_that_is_found_late_does_not_take_over_a_hold_below_it(team):
     team.run("staged held", "staged unique")
     assert team.run("raw stale") == ["Incident 2: raw is late"]
     assert sorted(each.title for each in team.open) == ["raw is late", "staged is held"]
+
+
+def test_a_merged_incident_is_not_said_to_have_ended(team):
+    team.run("staged held", "twin held")
+    team.run("raw test")
+    (merged,) = (each for each in find_incidents(team.history) if each.state == "merged")
+    assert headline(merged) == "Incident 2: twin is held"
+    assert "ended" not in account(merged) and "part of incident 1" in account(merged)
 
 
 def test_another_kind_of_trouble_is_told_once_and_ends_a_mute(team):

@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 # These print their result and nothing else, unless something fails.
 _WITHOUT_SUMMARY = ("compile", "docs generate", "run-operation")
 
-_ABOUT_HOLDS = ("held", "release", "discard", "backfill", "quarantine", "versions", "rollback")
+_ABOUT_HOLDS = (
+    "held",
+    "diff",
+    "release",
+    "discard",
+    "backfill",
+    "quarantine",
+    "versions",
+    "rollback",
+)
 
 
 def dbt_command(words: list[str], help: str) -> click.Command:

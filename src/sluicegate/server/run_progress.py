@@ -41,6 +41,8 @@ class Progress(msgspec.Struct, kw_only=True):
     run: RunLine
     parent_id: Name | None
     summary: str
+    reason: str
+    """What a person gave for a release, a discard or a rollback."""
     outcomes: list[Outcome]
     """Of each step or node that has ended."""
     running: list[RunningStep]
@@ -60,6 +62,7 @@ def progress_of(run: Run, history: History, workspace: Workspace, after: int) ->
         run=line_of(run, history.target),
         parent_id=run.parent_id,
         summary=run.details.get("summary", ""),
+        reason=run.details.get("reason", ""),
         outcomes=outcomes,
         running=[
             RunningStep(name, start, (now() - start).total_seconds())

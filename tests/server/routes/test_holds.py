@@ -70,6 +70,29 @@ def test_after_a_decision_the_pages_read_the_published_rows(serve, duck_shop, ac
     assert sorted(found["grid"]["rows"]) == rows and "published rows" in found["note"]
     (decision,) = client.call(f"GET /tables/{ORDERS}/decisions")
     assert (decision["command"], decision["reason"]) == (action, "Known")
+    assert client.call(f"GET /runs/{decision['run_id']}")["reason"] == "Known"
+
+
+def test_a_held_load_shows_as_soon_as_its_pipeline_ends(serve, duck_shop):
+    load = "{from: raw.csv, into: raw, audit: main.raw}"
+    table = "{name: raw, columns: [{name: amount, data_tests: [not_null]}]}"
+    duck_shop.write(
+        {
+            "models/shop.yml": f"sources: [{{name: main, tables: [{table}]}}]",
+            "raw.csv": "id,amount\n1,5\n2,\n",
+            "pipelines/daily.yml": f"steps: {{get: {{load: {load}}}}}",
+        }
+    )
+    client, id = serve(duck_shop.root), "source.shop.main.raw"
+    assert hold_of(client, id) is None
+    duck_shop.sluice("pipeline run daily", exit=1)
+    hold = hold_of(client, id)
+    (batch,) = hold["batches"]
+    assert "never been published" in hold["readers"]
+    failing = client.call(f"GET /tests/{batch['tests'][0]['id']}/rows?batch={batch['id']}")
+    assert failing["grid"]["rows"] == [["2", None]]
+    client.call(f"POST /holds/{id}/release", {"seen": batch["id"], "reason": "Known."})
+    assert duck_shop.sql("select count(*) from raw") == [(2,)]
 
 
 def test_a_gap_is_counted_and_backfilled(serve, duck_shop):

@@ -43,6 +43,7 @@ function Run({ progress }: { progress: Api["Progress"] }) {
     [run.status === "running" ? "So far" : "Took"]: lengthOf(run),
     "Started by": parent ? <Link href={runPath(parent)}>{triggerOf(run)}</Link> : triggerOf(run),
     Target: run.target,
+    Reason: progress.reason,
   };
   // One that was missed, or failed to start, has only its summary.
   const hasBegun = run.status === "running" || run.seconds > 0 || progress.outcomes.length > 0;

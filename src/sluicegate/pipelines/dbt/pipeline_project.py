@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from sluicegate.core.errors import UsageError
 from sluicegate.dbt.request import Request
-from sluicegate.history.runs import find_runs
+from sluicegate.history.runs import Run, find_runs
 from sluicegate.history.store import History
 from sluicegate.project.definition import FILE
 from sluicegate.workspace.folder import Workspace
+from sluicegate.workspace.masker import MASK
 from sluicegate.workspace.profiles import Target
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _KEPT_CHECKOUTS = 3
 """A command may still be reading an older one."""
-_RUNS_SEARCHED = 200
+_RUNS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def with_project(request: Request) -> Request:
         return request
     if not any(_pipelines_with_projects(workspace)):
         return request
-    target = workspace.target(options.target, profile=options.profile)
+    profiles_dir = request.here / options.profiles_dir if options.profiles_dir else None
+    target = workspace.target(options.target, profile=options.profile, profiles_dir=profiles_dir)
     with History(workspace, target.name) as history:
         found = pipeline_project(workspace, target, history)
     assert found
@@ -77,7 +79,8 @@ def pipeline_project(
         written["connection"] = first["connection"]
     scope = plan_draft(workspace, pipeline, target).scope(engine_for(target))
     step = render_as(written, Dbt, scope, workspace.mask)
-    found = step.find_project(workspace, partial(_fetch, history), lambda *_: written.place())
+    runs = find_runs(history, limit=_RUNS_SEARCHED, kind="pipeline", name=pipeline.name)
+    found = step.find_project(workspace, partial(_fetch, runs), lambda *_: written.place())
     target = replace(target, settings={**target.settings, **step.connection})
     return ProjectLocation(found.workspace, found.folder, target, found.variables, found.commit)
 
@@ -94,21 +97,22 @@ def _pipelines_with_projects(workspace: Workspace) -> Iterator["Pipeline"]:
 
 
 def _fetch(
-    history: History,
+    runs: Sequence[Run],
     workspace: Workspace,
     url: str,
     ref: str,
     user: str | None,
     password: str | None,
 ) -> tuple[Path, str]:
-    """Check out the commit that a pipeline last ran, unless that has been done before."""
+    """Check out the commit that the newest of the runs had, unless that has been done before."""
     from sluicegate.project.packages.git import checkout
     from sluicegate.project.packages.requirements import without_login
 
-    address, runs = without_login(url), find_runs(history, limit=_RUNS_SEARCHED, kind="pipeline")
+    address = without_login(url)
     used = (each for run in runs for each in run.details.get("commits", {}).values())
-    same = (each for each in used if (without_login(each["url"]), each["ref"]) == (address, ref))
-    wanted = next((each["commit"] for each in same), ref)
+    # An address that is a secret is not recorded.
+    same = (each for each in used if MASK in each["url"] or without_login(each["url"]) == address)
+    wanted = next((each["commit"] for each in same if each["ref"] == ref), ref)
     checkouts = workspace.state_dir / "projects"
     key = hashlib.sha256(f"{address}\n{wanted}".encode()).hexdigest()[:12]
     if not (kept := next(checkouts.glob(f"{key}-*"), None)):
