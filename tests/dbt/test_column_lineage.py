@@ -229,6 +229,18 @@ def test_check_lists_each_changed_column_and_all_that_reads_it(shop):
     ]
 
 
+def test_a_removed_columns_tests_are_listed_and_so_is_a_union_that_pairs_anew(shop):
+    both = "select id, euros, note, state from {{ ref('paid') }} union all select * from "
+    shop.write({"models/both.sql": both + "{{ ref('staged') }}"})
+    shop.sluice("parse --target-path before")
+
+    shop.write({"models/staged.sql": STAGED.replace("note, state", "state, note")})
+    assert "both.note is worked out in another way" in shop.sluice("check --state before")
+
+    shop.write({"models/staged.sql": STAGED.replace("euros", "amount")})
+    assert "tests: not_null_staged_euros" in shop.sluice("check --state before", exit=1)
+
+
 def test_a_changed_macro_filter_or_seed_and_a_removed_model_are_listed_too(shop):
     macro = "{% macro paid() %}state = 'paid'{% endmacro %}"
     paid = "select * from {{ ref('staged') }} where {{ paid() }}"

@@ -1,6 +1,7 @@
 """Find the columns that a change removes or works out in another way, and all that reads them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,13 +29,16 @@ class ChangedColumn(NamedTuple):
 
 def changed_columns(now: ColumnLineage, state: Path) -> list[ChangedColumn]:
     old = read_artifact(state / "manifest.json", OldManifest)
-    before = now.of_project(earlier_project(old, now.manifest))
+    project = earlier_project(old, now.manifest)
+    tests = (node for node in now.manifest.nodes.values() if node.resource_type == "test")
+    kept = {t.unique_id: t for t in tests if project.nodes.keys() >= {*t.depends_on.nodes}}
+    before = now.of_project(replace(project, nodes=project.nodes | kept))
     try:
         unseen = _changed_unseen(old, now)
     except (AttributeError, KeyError, TypeError):
         raise UsageError(DAMAGED) from None
     changes, gone = list[ChangedColumn](), set[ColumnId]()
-    for earlier in before.in_order(before.manifest.nodes):
+    for earlier in before.in_order(project.nodes):
         id = earlier.unique_id
         node = now.manifest.nodes.get(id)
         for name, what in _differences(before, now, earlier, node, unseen.get(id)):
@@ -84,11 +88,11 @@ def _column_differences(
         earlier, later = old.column(name), new.column(name)
         if earlier and not later:
             yield name, _REMOVED
-        elif is_edited and earlier and later and earlier.digest != later.digest:
+        elif earlier and later and earlier.digest != later.digest:
             yield name, "is worked out in another way"
     if is_edited and old.rests and list(old.rests) != list(new.rests):
         yield ALL, "may lose or change columns that a * passed on"
-    if is_edited and old.rows.digest != new.rows.digest:
+    if old.rows.digest != new.rows.digest:
         yield ROWS, "are picked in another way"
 
 

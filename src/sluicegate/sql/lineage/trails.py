@@ -83,7 +83,10 @@ class Rest(NamedTuple):
     without: frozenset[str] = frozenset()
 
     def column(self, name: str) -> Trail:
-        return combined([Trail.to(self.table, name), self.trail]) if self.table else self.trail
+        if not self.table:
+            return self.trail
+        own = Trail.to(self.table, name)
+        return own if self.trail == CONSTANT else combined([own, self.trail])
 
 
 @dataclass(frozen=True)
