@@ -104,6 +104,7 @@ function Picture({ all, centre, zoom }: { all: Table[]; centre?: Table; zoom: nu
             : `${counted(tables.length, "table")} are drawn by layer. Choose one to see around it.`}
         </Notice>
       )}
+      {path.isLoading && <Notice tone="busy">Tracing {column}…</Notice>}
       {path.error && <Notice tone="bad">{messageOf(path.error)}</Notice>}
       {!!path.data?.losses.length && <Notice tone="warn">{path.data.losses.join("\n")}</Notice>}
       <LineageGraph
