@@ -3,7 +3,8 @@
     python -m benchmarks.typing_latency [STEPS]
 
 A time runs from the key's event until the page has painted it and can take the next. The keys come
-five a second with pauses, so that the server's answers arrive among them.
+five a second with pauses, so that the server's answers arrive among them. The processor time is
+all that the page's main thread did meanwhile, and holds on a busy machine too.
 """
 
 import statistics
@@ -26,8 +27,8 @@ addEventListener("keydown", ({ timeStamp }) => requestAnimationFrame(() =>
     setTimeout(() => times.push(performance.now() - timeStamp))), true)"""
 
 
-def measure(count: int = 150) -> list[float]:
-    """Milliseconds, by key."""
+def measure(count: int = 150) -> dict[str, float]:
+    """Milliseconds a key."""
     steps = {
         f"step_{n}": {"after": [f"step_{(n - 1) // 2}"] if n else [], "query": f"select {n}"}
         for n in range(count)
@@ -44,13 +45,20 @@ def measure(count: int = 150) -> list[float]:
             ui.block(f"step_{count - 1}").press("Enter")
             ui.field("Select").press("End")
             page.evaluate(_TIME_KEYS)
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
             for key in TYPED:
                 page.keyboard.press(key)
                 page.wait_for_timeout(400 if key == " " else 200)
-            return list(page.evaluate("times"))
+            times, metrics = page.evaluate("times"), tools.send("Performance.getMetrics")["metrics"]
+    busy = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+    return {
+        "median": statistics.median(times),
+        "95th percentile": statistics.quantiles(times, n=20)[-1],
+        "processor time": busy * 1000 / len(TYPED),
+    }
 
 
 if __name__ == "__main__":
-    times = measure(*map(int, sys.argv[1:]))
-    slow = statistics.quantiles(times, n=20)[-1]
-    print(f"median {statistics.median(times):.0f} ms a key, 95th percentile {slow:.0f} ms")
+    for name, milliseconds in measure(*map(int, sys.argv[1:])).items():
+        print(f"{name:<18}{milliseconds:.0f} ms a key")
