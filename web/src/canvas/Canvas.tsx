@@ -11,7 +11,6 @@ import {
   type DragEvent,
   type ReactNode,
   type SetStateAction,
-  useCallback,
   useState,
 } from "react";
 import { asMapping, type Mapping } from "../forms/json";
@@ -22,6 +21,7 @@ import { BLOCK } from "./layout";
 import { DRAGGED_KIND } from "./Palette";
 import { changed, type Point, type Port, pinned, possibleSources } from "./sheet";
 import { type Drawing, useElements } from "./useElements";
+import { useHandler } from "./useHandler";
 
 export const FIT = { padding: { x: 64, top: 24, bottom: 60 }, maxZoom: 1 };
 
@@ -46,8 +46,6 @@ export function Canvas(
   const { nodes, edges } = useElements(props);
   const [dragged, setDragged] = useState(new Map<string, Point>());
   const [startedFull] = useState(nodes.length > 0);
-  // Every block is drawn again when this changes.
-  const open = useCallback((_: unknown, { id }: BlockNode) => onOpen?.(id), [onOpen]);
 
   function select(changes: SelectionChange[]) {
     if (!changes.length) return;
@@ -100,7 +98,7 @@ export function Canvas(
   return (
     <ReactFlow<BlockNode, ConnectorEdge>
       aria-label="Canvas"
-      nodes={nodes.map(moved)}
+      nodes={dragged.size ? nodes.map(moved) : nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
@@ -114,10 +112,10 @@ export function Canvas(
       zoomOnDoubleClick={false}
       fitView={startedFull}
       fitViewOptions={FIT}
-      onNodesChange={onNodesChange}
-      onEdgesChange={(changes) => select(changes.getByType("select"))}
-      onConnectEnd={onConnectEnd}
-      onNodeDoubleClick={open}
+      onNodesChange={useHandler(onNodesChange)}
+      onEdgesChange={useHandler((changes) => select(changes.getByType("select")))}
+      onConnectEnd={useHandler(onConnectEnd)}
+      onNodeDoubleClick={useHandler((_, { id }) => onOpen?.(id))}
       onDragOver={(event) => event.preventDefault()}
       onDrop={onDrop}
     >

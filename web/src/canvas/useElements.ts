@@ -6,6 +6,7 @@ import type { ConnectorEdge } from "./Connector";
 import { BLOCK, laidOut, laneBetween, placed } from "./layout";
 import { PORTS, wasNotTaken } from "./ports";
 import { type Grammar, kindOf, pinOf, type Wire, wireId, wiresOf } from "./sheet";
+import { useSettled } from "./useSettled";
 
 export interface Drawing {
   grammar: Grammar;
@@ -29,6 +30,8 @@ export function useElements(drawing: Drawing) {
   const automatic = useMemo(() => laidOut(...(JSON.parse(graph) as [string[], Wire[]])), [graph]);
   const places = placed(automatic, new Map(blocks.map(([id, block]) => [id, pinOf(block)])));
   const [placeOf, taken] = [(id: string) => places.get(id) ?? { x: 0, y: 0 }, [...places.values()]];
+  // A block's second line waits for a pause in the typing, so that a key redraws only the pane.
+  const settled = useSettled(sheet);
 
   const nodes = blocks.map(([id, block]): BlockNode => {
     const [kind, status] = [kindOf(grammar.kinds, block), statuses?.get(id)];
@@ -43,7 +46,7 @@ export function useElements(drawing: Drawing) {
       data: {
         kind,
         status,
-        detail: grammar.detail(block),
+        detail: grammar.detail(asMapping(settled[id] ?? block)),
         ports: grammar.ports,
         needs: grammar.needs(block),
         loops: "for_each" in block,
@@ -71,14 +74,13 @@ export function useElements(drawing: Drawing) {
   return { nodes: useUnchanged(nodes), edges: useUnchanged(edges) };
 }
 
-/** Each element that is as it was stays the same object, so that React Flow does not redraw it. */
+/** What is as it was stays the same object, so that React Flow does not draw it again. */
 function useUnchanged<T>(elements: T[]) {
-  const [known] = useState(() => new Map<string, T>());
-  const kept = elements.map((element) => {
-    const text = JSON.stringify(element);
-    return [text, known.get(text) ?? element] as const;
-  });
-  known.clear();
-  for (const [text, element] of kept) known.set(text, element);
-  return kept.map(([, element]) => element);
+  const [last] = useState(() => ({ byText: new Map<string, T>(), list: elements }));
+  const texts = elements.map((element) => [JSON.stringify(element), element] as const);
+  last.byText = new Map(texts.map(([text, element]) => [text, last.byText.get(text) ?? element]));
+  const list = [...last.byText.values()];
+  const isSame = list.length === last.list.length && list.every((one, at) => one === last.list[at]);
+  if (!isSame) last.list = list;
+  return last.list;
 }

@@ -1,6 +1,7 @@
 import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
 import { kindOf, possibleSources } from "../canvas/sheet";
+import { useSettled } from "../canvas/useSettled";
 import { Workbench } from "../canvas/Workbench";
 import { startsWith } from "../forms/context";
 import { Faults, Field } from "../forms/Field";
@@ -18,7 +19,6 @@ import { sampleQuery } from "./Sample";
 import { sheetIn } from "./sheetIn";
 import type { StepGrammar } from "./steps";
 import type { Draft } from "./useDraft";
-import { useSettled } from "./useSettled";
 
 interface Props {
   name: string;
