@@ -133,6 +133,12 @@ def test_a_text_keeps_its_style(before, new, after):
     assert saved == f"a: {after}\nb: 1\n"
 
 
+def test_an_item_that_now_equals_the_next_keeps_its_place_and_a_comment_its_space():
+    listed = "a: [x,  # first\n    y]\n"
+    assert edited(listed, lambda v: v.update(a=["y", "y"])) == listed.replace("x", "y")
+    assert edited(listed, lambda v: v["a"].pop(0)) == "a: [ # first\n    y]\n"
+
+
 def test_a_row_goes_with_its_comments_and_leaves_those_of_the_next():
     grid = "rows:\n  # The capital.\n  - {city: Paris, rate: 1.0}\n    # See above.\n"
     lyon = "  # Second.\n  - {city: Lyon, rate: 2.0}  # checked\n"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from operator import ne
 from typing import Any, NamedTuple
 
 from sluicegate.server.editing.values import same
@@ -45,7 +46,11 @@ def _is_gone(key: str | None, old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 
 def match_items(old: list[Any], new: list[Any]) -> Iterator[Match]:
-    matcher = SequenceMatcher(None, _comparable(old), _comparable(new), autojunk=False)
+    before, after = _comparable(old), _comparable(new)
+    if len(old) == len(new) and sum(map(ne, before, after)) == 1:  # It may now equal a neighbour.
+        yield from (Match(index, index) for index in range(len(old)))
+        return
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
         yield from map(Match._make, zip_longest(range(start, end), range(new_start, new_end)))
 

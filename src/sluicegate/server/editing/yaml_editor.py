@@ -83,7 +83,8 @@ class _Rewriter:
             matches = list(match_items(old, new))
         pieces = self._lines if span.is_block else self._bracketed
         opening = self.text[span.start : span.entries[0].lead]
-        return opening + "".join(pieces(span, matches, old, new)).lstrip()
+        inner = "".join(pieces(span, matches, old, new)).lstrip()
+        return opening + " " * (not span.is_block and inner.startswith("#")) + inner
 
     def _lines(self, span: Span, matches: list[Match], old: Any, new: Any) -> Iterator[str]:
         """Each entry, after the blank lines and comments above it."""
