@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from sluicegate.core.errors import UsageError
 from sluicegate.sql.parser import parse_one
@@ -45,15 +45,29 @@ def renaming_edits(sql: str, dialect: str, old: str, new: str, *, is_outer: bool
     hides_it = any(_is(cte.alias, new) for cte in tree.find_all(exp.CTE))
     if (tables and hides_it) or (outer and is_taken):
         raise UsageError(f"its SQL has a '{new}' of its own.")
-    edits = [_respelled(name, sql, new) for name in outer]
+    if (tables or outer) and _is_reserved(new, dialect):
+        raise UsageError(f"'{new}' is a keyword of SQL.")
+    stored = Dialect.get_or_raise(dialect).normalize_identifier(
+        exp.to_identifier(new, quoted=False)
+    )
+
+    def respelled(name: exp.Expr) -> Edit:
+        start, end = span_of(name)
+        return (
+            start,
+            end,
+            sql[start] + stored.name + sql[end - 1] if name.args.get("quoted") else new,
+        )
+
+    edits = list(map(respelled, outer))
     # Without a qualifier, the name may stand for the whole row.
     is_a_value = any(_is(c.name, old) and not c.table for c in tree.find_all(exp.Column))
     for table in tables:
-        start, end, spelled = _respelled(table.this, sql, new)
+        start, end, spelled = respelled(table.this)
         if not table.alias and (is_taken or is_a_value):
             spelled += f" as {sql[start:end]}"
         elif not table.alias:
-            edits += (_respelled(name, sql, new) for name in _qualifiers(tree, old, table))
+            edits += map(respelled, _qualifiers(tree, old, table))
         edits.append((start, end, spelled))
     return edits
 
@@ -76,9 +90,10 @@ def _source_named(name: str, within: exp.Expr) -> exp.Expr | None:
     return next(named, None) or _source_named(name, select)
 
 
-def _respelled(name: exp.Expr, sql: str, new: str) -> Edit:
-    start, end = span_of(name)
-    return start, end, sql[start] + new + sql[end - 1] if name.args.get("quoted") else new
+def _is_reserved(name: str, dialect: str) -> bool:
+    """sqlglot has no list for most dialects. DuckDB's is close to Postgres's and the standard's."""
+    writers = (Dialect.get_or_raise(each).generator_class for each in (dialect, "duckdb"))
+    return any(name.lower() in writer.RESERVED_KEYWORDS for writer in writers)
 
 
 def _is(name: str, other: str) -> bool:

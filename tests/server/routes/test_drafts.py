@@ -132,8 +132,11 @@ def draw_an_edit(data, page, text):
     for each in outer:
         holder = holder[each]
     action = data.draw(st.sampled_from(["type", "replace", "remove", "add"]))
-    if action == "remove" and len(holder) > 1 and key not in ("via", "to"):
+    if action == "remove" and len(holder) > 1 and outer:
         del holder[key]
+        _, *around = next(each for each in entries if each[0] == tuple(outer))
+        if any(each[1] == around[0] for each in entries if each[0][:-1] == tuple(outer)):
+            first, last = around  # It may share a bracket, a comma or a dash with its neighbours.
     elif action == "add" and isinstance(holder[key], dict):
         holder[key][f"new_{len(page.versions)}"] = data.draw(TEXTS)
     elif action == "type" and isinstance(holder[key], str):
@@ -287,6 +290,10 @@ def test_a_sample_is_what_the_run_writes_and_renames_change_neither(serve, shop)
 READ_THE_RESULT = {"steps": {"t": {"transform": {"r": {"read": "result"}, "bad": {"join": {}}}}}}
 
 
+def test_an_operation_that_sql_reads_cannot_be_named_by_a_keyword(page):
+    assert "is a keyword" in page.open(TRANSFORM).rename(OPERATIONS, "sums", "order", status=400)
+
+
 def test_a_join_whose_columns_do_not_clash_gets_no_prefix(page):
     with_tables(page.shop)
     page.open(TRANSFORM.replace("on: big.id = p.id", "using: [id, name]"))
@@ -344,6 +351,12 @@ def test_links_that_cannot_hold_together_get_a_warning(page, links, warning):
     page.open("steps:\n" + "".join(f"  {id}: {{{own}, sql: x}}\n" for id, own in steps.items()))
     found = [(f["keys"][1], f["is_warning"], warning in f["message"]) for f in page.call("check")]
     assert found == [("x", True, True)] * bool(warning)
+
+
+def test_the_terminal_warns_of_such_links_too(duck_shop):
+    steps = "steps:\n  a: {sql: x}\n  b: {after: [a, a.failed], sql: x}\n"
+    duck_shop.write({"pipelines/p.yml": steps})
+    assert "pipelines/p.yml:3: 'b' can never run" in duck_shop.sluice("pipeline check")
 
 
 PASSWORDS = """\

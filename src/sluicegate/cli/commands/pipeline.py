@@ -19,6 +19,7 @@ from sluicegate.pipelines.runtime.planner import RunPlan, plan_resume, plan_run,
 from sluicegate.pipelines.runtime.run_state import as_it_stands, seconds_worked
 from sluicegate.pipelines.runtime.summary import format_seconds, without_steps
 from sluicegate.pipelines.schedules import doubts_about, is_scheduler_running
+from sluicegate.pipelines.spec.dead_links import dead_links
 from sluicegate.pipelines.spec.definition import Pipeline, pipeline_files, read_pipeline
 from sluicegate.pipelines.spec.validation import NotPassed, find_faults, passed_variables
 from sluicegate.workspace.documents import parse_yaml
@@ -167,6 +168,8 @@ def check(terminal: Terminal, name: str | None, variables: Variables, target: st
             terminal.say(f"{files[each]} is valid{', if its run is given --vars' * bool(errors)}.")
             for reminder in dict.fromkeys(map(str, errors)):
                 terminal.say(f"  {reminder}")
+            for step, reason in dead_links(pipeline):
+                terminal.say(f"  {step.place}: {reason}")
             schedule = pipeline.outline.schedule
             for doubt in doubts_about(schedule, workspace, target) if schedule else ():
                 terminal.say(f"  But {doubt.message}")
