@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.designer import Designer
-from support.site import page_at, serious_faults, sluice_ui
+from support.site import eventually, page_at, serious_faults, sluice_ui
 
 pytestmark = pytest.mark.slow
 
@@ -180,6 +180,28 @@ def test_a_transform_is_wired_from_its_sql_and_a_number_names_a_column(ui):
     assert ui.saved() == FORMS.replace("z: qty*2", 'z: qty*2, "2026": qty*3')
     expect(ui.button("Dismiss")).to_be_hidden()
     expect(ui.page.get_by_role("region", name="Rows of c")).to_contain_text("2026")
+
+
+def test_a_new_table_is_offered_at_once_and_the_last_run_hides_no_step(ui):
+    chain = "".join(f"  s{n}: {{after: s{n - 1}, sql: select 1}}\n" for n in range(1, 10))
+    read = "  t: {after: s9, transform: {r: {read: fresh}, w: {write: {from: r, into: copy}}}}\n"
+    ui.open("offered", "steps:\n  s0: {sql: create table fresh as select 1 as n}\n" + chain + read)
+    ui.block("t").dblclick()
+    with ui.page.expect_response("**/api/choices/tables"):
+        ui.block("r").click()
+    ui.button("Run").click()
+    ui.ended("Succeeded")
+    ui.block("t").press("Enter")
+    ui.button("Open the transform").click()
+    ui.block("r").click()
+    expect(ui.pane.locator("option[value='main.fresh']")).to_be_attached(timeout=20_000)
+
+    ui.page.reload()
+    ui.ended("Succeeded")
+    last, legend = ui.block("t"), ui.page.locator(".legend")
+    eventually(
+        lambda: sum(map(last.bounding_box().get, ("y", "height"))) < legend.bounding_box()["y"]
+    )
 
 
 def test_every_step_and_run_are_in_view_on_a_phone(ui):

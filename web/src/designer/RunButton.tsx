@@ -1,12 +1,10 @@
 import { Play } from "lucide-react";
-import type { ReactNode } from "react";
+import type { ComponentProps } from "react";
 import { Button } from "../ui/Button";
 
-interface Props {
-  tone?: "primary";
+interface Props extends ComponentProps<typeof Button> {
   isBusy: boolean;
   onRun: () => void;
-  children: ReactNode;
 }
 
 /** A double click counts once, even if the run has ended between the two. */

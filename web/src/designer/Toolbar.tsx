@@ -1,5 +1,5 @@
 import { ArrowLeft, CircleAlert, FileDiff, Redo2, Save, Undo2 } from "lucide-react";
-import { useState } from "react";
+import { type MouseEvent, useState } from "react";
 import { messageOf } from "../api/client";
 import { useShortcuts } from "../canvas/useShortcuts";
 import { Button, IconButton } from "../ui/Button";
@@ -22,6 +22,9 @@ interface Props {
   onRun: () => void;
   onShow: (step: string | undefined) => void;
 }
+
+/** Leaving a field on the press could end a rename, and move the button from under the click. */
+const keepFocus = (event: MouseEvent) => event.preventDefault();
 
 export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, onShow }: Props) {
   const toast = useToast();
@@ -73,11 +76,11 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
       <IconButton icon={Undo2} label="Undo" disabled={!draft.canUndo} onClick={undo} />
       <IconButton icon={Redo2} label="Redo" disabled={!draft.canRedo} onClick={redo} />
       {/* It is never disabled, since a name that is being typed is not an edit yet. */}
-      <Button icon={Save} onClick={save}>
+      <Button icon={Save} onMouseDown={keepFocus} onClick={save}>
         Save
       </Button>
-      <RunButton tone="primary" isBusy={isBusy} onRun={onRun}>
-        <span className="run-label">{isDirty ? "Save and run" : "Run"}</span>
+      <RunButton tone="primary" onMouseDown={keepFocus} isBusy={isBusy} onRun={onRun}>
+        {isDirty ? "Save and run" : "Run"}
       </RunButton>
     </>
   );

@@ -14,13 +14,12 @@ export const readUnsaved = (name: string): History | null =>
 export function keepUnsaved(name: string, history: History) {
   sessionStorage.removeItem(keyOf(name));
   if (!isDirty(history)) return;
-  try {
-    sessionStorage.setItem(keyOf(name), JSON.stringify(trimmed(history, UNDOS_KEPT)));
-  } catch {
-    // The storage is full. The edits matter more than the way back, which Discard still is.
-    const { base, entries, at } = trimmed(history, 0);
-    const present = { base, entries: entries.slice(0, at + 1), at };
-    sessionStorage.setItem(keyOf(name), JSON.stringify(present));
+  for (const undos of [UNDOS_KEPT, 0]) {
+    try {
+      return sessionStorage.setItem(keyOf(name), JSON.stringify(trimmed(history, undos)));
+    } catch {
+      // The storage is full. The edits matter more than the way back, which Discard still is.
+    }
   }
 }
 
