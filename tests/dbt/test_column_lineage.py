@@ -131,7 +131,7 @@ def test_a_lost_trail_is_said_to_be_lost_until_the_catalog_settles_it(shop):
         (
             "m.sql",
             "{{ config(post_hook='update {{ this }} set x = 2') }}select 1 as x",
-            "a post-hook may change its table",
+            "a hook of m may change its table",
         ),
     ],
 )
@@ -139,6 +139,25 @@ def test_what_cannot_be_traced_is_named_and_nothing_below_it_is_missing(shop, fi
     shop.write({f"models/{file}": code, "models/below.sql": "select x, y from {{ ref('m') }}"})
 
     assert reason in shop.sluice("lineage below.x")
+    assert "missing" not in shop.sluice("check")
+
+
+def test_all_that_lies_past_a_lost_trail_may_be_reached(shop):
+    shop.write({"models/paid.sql": "unpivot {{ ref('staged') }} on euros into name k value euros"})
+    shop.sluice("parse --target-path before")
+    shop.write({"models/staged.sql": STAGED.replace("100", "10")})
+
+    assert "It may come from staged.*." in shop.sluice("lineage total.takings")
+    assert "may also reach: total\n" in shop.sluice("lineage raw_orders.cents --down")
+    said = shop.sluice("check --state before")
+    assert "may reach: paid, total\n" in said
+    assert "exposures: board" in said
+
+
+def test_a_column_that_another_nodes_hook_may_add_is_not_missing(shop):
+    hook = "{{ config(pre_hook='alter table {{ ref(\"staged\") }} add column extra int') }}"
+    shop.write({"models/notes.sql": hook + "select extra from {{ ref('staged') }}"})
+
     assert "missing" not in shop.sluice("check")
 
 

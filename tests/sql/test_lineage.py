@@ -97,6 +97,8 @@ def written(trail, *, filters=False):
         ("select * from o union all select * from p", "o.x p.*?", ""),
         ("select x from o as s(x)", "o.*?", ""),
         ("select x from (select columns('a|b') from t)", "t.a? t.b? t.c? t.id?", ""),
+        ("select * like 'a%' from u", "u.a? u.d? u.id?", ""),
+        ("select a as x, unnest(b) as y from t", "t.a", "t.b"),
         ("select x from elsewhere", ".*?", ""),
         ("select x from read_csv('a.csv')", ".*?", ""),
         ("select x from t where (", ".*?", ""),
@@ -110,7 +112,7 @@ def written(trail, *, filters=False):
         ("postgres: select z + 1 as y, y as x from o", "o.y", ""),
         ("postgres: select (a).street as x from t", "t.a", ""),
         ("spark: select x from t lateral view explode(a) l as x", "t.a", "t.a"),
-        ("spark: select explode(a) as (k, x) from t", "t.a", ""),
+        ("spark: select explode(a) as (k, x) from t", "t.a", "t.a"),
     ],
 )
 def test_a_column_is_traced_to_what_feeds_it_and_what_only_filters(sql, values, filters):
@@ -136,6 +138,11 @@ def test_a_column_is_traced_to_what_feeds_it_and_what_only_filters(sql, values, 
         ("select * exclude (z) from t order by y", "z y"),
         ("with s as (select a from t) select b from s", "b"),
         ("select 1 from t where a in (select z from u)", "z"),
+        ("select * replace (1 as z) from t", "z"),
+        ("postgres: select count(*) from t order by count", ""),
+        ("postgres: select lower(a) from t group by lower", ""),
+        (f"postgres: select {'z' * 63} from (select 1 as {'z' * 70}) s", ""),
+        ("postgres: with recursive r(n) as (select 1) cycle n set z using y select z from r", ""),
         ("select z from o", ""),
         ("select z from t, o", ""),
         ("with unused as (select z from t) select 1", ""),
@@ -165,6 +172,24 @@ def test_a_digest_changes_with_the_calculation_and_not_with_its_layout():
     assert digest("WITH s AS (SELECT b, A AS y FROM t) SELECT ((s.y+1)*b) x /**/ FROM s") == first
     others = ("a + 1 * b", "(a + 2) * b", "(b + 1) * a", "(a - 1) * b", "(a + '1') * b")
     assert len({first, *(digest(f"select {each} as x from t") for each in others)}) == 6
+
+
+@pytest.mark.parametrize(
+    ("sql", "old", "new"),
+    [
+        ("select a as x from t order by b asc limit 1", "asc", "desc"),
+        ("select distinct on (a) b as x from t order by a, c nulls first", "first", "last"),
+        ("select l.a as x from t l join t r on l.id = r.b", "l.a", "r.a"),
+        ("select l.a as x from o l, (select * from o where b) r", "l.a", "r.a"),
+        ("select 1 as x, abs(a) as y from t", "abs", "sum"),
+        ("select 1 as x, unnest([1, 2]) as y from t", "2]", "2, 3]"),
+        ("select b as x from t left join u using (id)", "left", "inner"),
+    ],
+)
+def test_an_edit_that_changes_the_result_changes_a_digest(sql, old, new):
+    before, after = (traced(each).columns for each in (sql, sql.replace(old, new)))
+
+    assert len({(each.column("x").digest, each.rows.digest) for each in (before, after)}) == 2
 
 
 def test_a_long_union_and_a_long_chain_of_ctes_are_traced():

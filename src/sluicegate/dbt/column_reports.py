@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from sluicegate.core.graph import reachable
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.request import Request
 from sluicegate.dbt.summary import counted
@@ -54,19 +55,32 @@ def _readers(start: ColumnId, links: list[Link], manifest: Manifest) -> Iterator
         groups["feeds" if target in fed else "filters" if target in certain else "may reach"][
             name
         ] = None
-    yield from (f"  {verb}: {', '.join(names)}" for verb, names in sorted(groups.items()))
+    groups["may reach"] |= dict.fromkeys(beyond_lost_trails(links, manifest))
+    yield from (f"  {verb}: {', '.join(names)}" for verb, names in sorted(groups.items()) if names)
     yield from (f"  {line}" for line in onlookers(start, links, manifest))
 
 
 def onlookers(start: ColumnId, links: list[Link], manifest: Manifest) -> Iterator[str]:
     """Yield a line for the tests that read what `start` feeds, and one for the exposures."""
     nodes, fed = manifest.nodes, feeding(links, start, down=True)
-    testing = (link.target.node for link in links if link.source in fed)
+    judging = (link for link in links if link.target.column == ROWS or start.column == ALL)
+    testing = (link.target.node for link in judging if link.source in fed)
     tables = {start.node, *(link.target.node for link in links)} & nodes.keys()
+    tables |= _below_lost_trails(links, manifest)
     showing = (child for id in tables for child in manifest.children[id])
     for title, ids, kind in (("tests", testing, "test"), ("exposures", showing, "exposure")):
         if names := _names(ids, kind, nodes):
             yield f"{title}: {', '.join(names)}"
+
+
+def beyond_lost_trails(links: list[Link], manifest: Manifest) -> list[str]:
+    """Return the models below those in which a trail is lost."""
+    below = map(manifest.nodes.__getitem__, _below_lost_trails(links, manifest))
+    return sorted(node.shown_name for node in below if node.is_refable)
+
+
+def _below_lost_trails(links: list[Link], manifest: Manifest) -> set[str]:
+    return reachable((link.target.node for link in links if link.doubt), manifest.children)
 
 
 def _names(ids: Iterable[str], kind: str, nodes: Mapping[str, Node]) -> list[str]:

@@ -35,10 +35,12 @@ def load_seed(
     empty: bool = False,
     options: Mapping[str, Any] = {},
     remark: Callable[[str], object] = str,
+    hides: Callable[[str], bool] = lambda name: False,
 ) -> int:
     """Create `table` and fill it. `options` is the seed's `meta.sluice.read`."""
     reading = _reading(delimiter, options, shown_as)
     rules = _rules(session.engine, reading, column_types, quoted=quote_columns is not False)
+    rules = replace(rules, hides=hides)
     # An engine that reads the file for dbt refuses short rows. dbt's own reader pads them.
     pads_rows = not session.engine.reads_local_files
     file = Delimited(path, shown_as, reading, like_dbt=True, pads_rows=pads_rows)

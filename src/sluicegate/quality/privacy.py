@@ -1,6 +1,5 @@
 """Keep the values of a column with `samples: false` out of everything that shows data."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -11,15 +10,11 @@ from sluicegate.project.compiler import Compiler
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
+from sluicegate.quality.error_words import without_values
 from sluicegate.sql.lineage.trails import ALL, ROWS, Edge
 
 if TYPE_CHECKING:
     from sluicegate.project.lineage.graph import ColumnLineage
-
-# In an error, engines put a value in quotes and a row in brackets, and write a number bare.
-_VALUE = re.compile(
-    r"""(?<!\w)(['"])(.*?)\1(?!\w)|(?:(?<==)|(?<=contains ))\(.*\)|(?<!\w)\d[\w.:-]*"""
-)
 
 
 class Privacy:
@@ -81,20 +76,21 @@ class Privacy:
         )
 
     def _reaches_hidden(self, start: Node, name: str) -> bool:
-        from sluicegate.project.lineage.links import ColumnId, inputs
+        from sluicegate.project.lineage.links import ColumnId, Link, inputs
 
         unseen = [(ColumnId(start.unique_id, name), False)]
         seen = set(unseen)
         while unseen:
             column, is_vouched_for = unseen.pop()
             node = self._manifest.nodes[column.node]
-            said = _settings(node)
-            hidden = {name for name, shows in said.items() if not shows}
-            is_hidden = bool(hidden) if column.column == ALL else column.column in hidden
-            if is_hidden or _hides_all(node):
+            if _hides_any(node) if column.column == ALL else hides(node, column.column):
                 return True
-            is_vouched_for |= said.get(column.column, False)
-            for link in inputs(self._lineage, column):
+            is_vouched_for |= _settings(node).get(column.column, False)
+            twins = self._lineage.same_table(node) if node.resource_type == "source" else []
+            links = [
+                Link(column._replace(node=twin.unique_id), column, False, "") for twin in twins
+            ]
+            for link in [*links, *inputs(self._lineage, column)]:
                 if link.only_filters or link.source.column == ROWS:
                     continue
                 if link.doubt and is_vouched_for:
@@ -128,8 +124,7 @@ def redacted_message(error: SluiceError, reader: Node, manifest: Manifest) -> st
     """Return the error's message without any value that it may quote from a hidden column."""
     if not (isinstance(error, QueryError) and is_near_hidden(reader, manifest)):
         return error.message
-    sql = error.sql.lower()
-    return _VALUE.sub(lambda at: at[0] if (at[2] or at[0]).lower() in sql else "…", error.message)
+    return without_values(error.message, error.sql)
 
 
 def _settings(node: Node) -> dict[str, bool]:
@@ -140,6 +135,11 @@ def _settings(node: Node) -> dict[str, bool]:
         for name, each in ours
         if isinstance(each, dict) and "samples" in each
     }
+
+
+def hides(node: Node, column: str) -> bool:
+    """Whether the node itself says that a column of its own is hidden."""
+    return _hides_all(node) or not _settings(node).get(column.lower(), True)
 
 
 def _hides_all(node: Node) -> bool:

@@ -33,6 +33,7 @@ PAIRS = [
 DUCKDB_PAIRS = [
     ("{'a': 1, 'b': null}", "{'a': 1, 'b': null}", True),
     ("{'a': 1}", "{'a': 2}", False),
+    ("'a' collate nocase", "'A' collate nocase", False),
     ("map {'a': 1}", "map {'a': 2}", False),
     ("cast('a' as enum('a', 'b'))", "'a'", True),
 ]

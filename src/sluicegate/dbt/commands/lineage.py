@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sluicegate.core.errors import UsageError, did_you_mean
-from sluicegate.dbt.column_reports import column_lineage, onlookers, shown
+from sluicegate.dbt.column_reports import beyond_lost_trails, column_lineage, onlookers, shown
 from sluicegate.dbt.request import Report, Request
 from sluicegate.project.lineage.graph import ColumnLineage
 from sluicegate.project.lineage.links import ColumnId, Link, downstream, feeding, upstream
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
-from sluicegate.sql.lineage.trails import ROWS
+from sluicegate.sql.lineage.trails import ALL, ROWS
 
 
 def execute(request: Request) -> Report:
@@ -24,6 +24,10 @@ def execute(request: Request) -> Report:
         request.say(json.dumps(_records(start, links, manifest, down=options.down), indent=2))
     else:
         request.say("\n".join(_Outline(start, links, manifest, down=options.down).lines()))
+        if start.column not in lineage.traced(node := manifest.nodes[start.node]).columns.named:
+            request.say(
+                f"\nThat is, if {node.shown_name} has it: not all of its columns are known."
+            )
     return Report()
 
 
@@ -75,6 +79,7 @@ def _records(start: ColumnId, links: list[Link], manifest: Manifest, *, down: bo
     return {
         "column": described(start),
         "direction": "down" if down else "up",
+        "may_reach": beyond_lost_trails(links, manifest) if down else [],
         "links": [
             {
                 "from": described(link.source),
@@ -110,6 +115,8 @@ class _Outline:
         if filters := list(self._filtered() if self._down else self._filters()):
             yield "\nIt only filters:" if self._down else "\nThese only filter:"
             yield from filters
+        if self._down and (beyond := beyond_lost_trails(self._all_links, self._manifest)):
+            yield f"\nPast a lost trail, it may also reach: {', '.join(beyond)}"
         if self._down and (lines := list(onlookers(self._start, self._all_links, self._manifest))):
             yield ""
             yield from (line[0].upper() + line[1:] for line in lines)
@@ -145,6 +152,9 @@ class _Outline:
             if far.node and far.column != ROWS:
                 names[shown(far, self._nodes)] = None
         for (id, doubt), names in candidates.items():
+            if not (names or self._down):
+                parents = (self._nodes[each] for each in self._manifest.parents[id])
+                names = {f"{each.shown_name}.{ALL}": None for each in parents}
             verb = "feed" if self._down else "come from"
             maybe = f" It may {verb} {' or '.join(names)}." if names else ""
             yield f"The trail is lost in {self._nodes[id].shown_name}: {doubt}.{maybe}"

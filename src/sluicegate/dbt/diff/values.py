@@ -29,6 +29,15 @@ class Pair(NamedTuple):
 
 def comparable(session: Session, pair: Pair) -> Pair:
     """Return the pair in a type that tells all its values apart: 1.0 equals 1, and 1 equals '1'."""
+    name, before, after = _in_one_type(session, pair)
+    exact = session.engine.exact_text.format
+    return Pair(
+        name,
+        *(Value(exact(s), t) if family(t) == "text" else Value(s, t) for s, t in (before, after)),
+    )
+
+
+def _in_one_type(session: Session, pair: Pair) -> Pair:
     engine, sides = session.engine, (pair.before, pair.after)
     families = {family(each.type) for each in sides}
     has_equality = families.isdisjoint(("nested", "other"))

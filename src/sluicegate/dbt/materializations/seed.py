@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from sluicegate.dbt.materializations.table import Table
 from sluicegate.ingest.seeds import load_seed
+from sluicegate.quality.privacy import hides
 
 
 class Seed(Table):
@@ -43,4 +45,5 @@ class Seed(Table):
             options=job.node.sluice.get("read") or {},
             empty=bool(project.invocation.flags.get("empty")),
             remark=job.remarks.append,
+            hides=partial(hides, job.node),
         )

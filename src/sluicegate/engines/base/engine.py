@@ -98,6 +98,8 @@ class Engine(ABC):
     """Advice for when a table of another database cannot be read."""
     estimates_distinct: ClassVar[bool] = False
     """Whether monitors estimate distinct counts, since each exact one would copy every row."""
+    exact_text: ClassVar[str] = "{}"
+    """SQL for a text that compares by its bytes, whatever its collation."""
     in_time_zone: ClassVar[str] = "({time}) at time zone {zone}"
     """SQL for the wall-clock time of an instant."""
 

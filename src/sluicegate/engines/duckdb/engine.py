@@ -51,6 +51,7 @@ class DuckDB(Engine):
     name = "duckdb"
     dialect = "duckdb"
     dispatch_prefixes = ("duckdb",)
+    exact_text = '({} collate "C")'
     bare_names = "kept"
     case_sensitive = False
     max_name_bytes = 1000

@@ -42,6 +42,7 @@ class Postgres(Engine):
     name = "postgres"
     dialect = "postgres"
     dispatch_prefixes = ("postgres",)
+    exact_text = '({} collate "C")'
     max_name_bytes = 63
     row_address = "ctid"
     reaching_other_databases = "Postgres cannot join two databases: build in a schema of that one."

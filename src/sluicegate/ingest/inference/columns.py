@@ -65,7 +65,9 @@ class _Planner:
         survey, name = self._survey, self._name
         for suspect, refusal in _REFUSALS.items():
             if value := (survey.found.get(suspect) or "").strip(SPACES):
-                message = refusal.format(value=value, name=name, type=survey.target_type)
+                message = refusal.format(
+                    value=self._told(value), name=name, type=survey.target_type
+                )
                 raise SluiceError(message, self._cells.place_of(name, value))
         form = self._format(proven)
         if declared := self._rules.declared.get(name):
@@ -102,7 +104,7 @@ class _Planner:
             )
         if settled or (self._rules.like_dbt and self._name not in self._rules.declared):
             return rivals.get(settled or "")
-        message = f"cannot tell whether {value} in '{self._name}' {advice}."
+        message = f"cannot tell whether {self._told(value)} in '{self._name}' {advice}."
         raise NeedsSetting(message, self._cells.place_of(self._name, value), **guess)
 
     def _as_found(self, form: ValueFormat | None) -> ColumnPlan:
@@ -145,15 +147,15 @@ class _Planner:
             if matching and ("timestamptz" in matching) != (best.kind == "timestamptz"):
                 kind = f"time with{'out' * ('timestamptz' in matching)} an offset"
             raise self._needs_null(
-                f"{_shown(value)} in '{name}' is not a {kind} like the rest. Fix it, list it under "
-                "`nulls`, or make the column text with `columns`.",
+                f"{self._shown(value)} in '{name}' is not a {kind} like the rest. Fix it, "
+                "list it under `nulls`, or make the column text with `columns`.",
                 value,
             )
         if value.isdigit() or share <= 0.5:
             return None
         return (
-            f"{self._where(value)}'{name}' is loaded as text, because {_shown(value)} is not a "
-            f"{kind} like the rest. If it means no value, list it under `nulls`."
+            f"{self._where(value)}'{name}' is loaded as text, because {self._shown(value)} is "
+            f"not a {kind} like the rest. If it means no value, list it under `nulls`."
         )
 
     def _as_declared(self, declared: str, form: ValueFormat | None) -> ColumnPlan:
@@ -162,7 +164,7 @@ class _Planner:
             best, value, _ = self._misfit()
             if not (best and best.kind == "number" and best.matches(value)):
                 raise self._refusal(value, declared)
-            message = _REFUSALS["rounded"].format(value=value, name=name, type=declared)
+            message = _REFUSALS["rounded"].format(value=self._told(value), name=name, type=declared)
             raise SluiceError(message, self._cells.place_of(name, value))
         if form is value_formats.DATE_OF_TIME:
             remark = f"'{name}' is declared as {declared}, so its times of day are left out."
@@ -227,8 +229,8 @@ class _Planner:
     def _refusal(self, value: str, type_name: str) -> SluiceError:
         option = "date_format" if family(type_name) in TIMES else "decimal"
         return self._needs_null(
-            f"{_shown(value)} does not fit '{self._name}', which is {type_name}. Fix the value, "
-            f"list it under `nulls`, set `{option}`, or change the column's type.",
+            f"{self._shown(value)} does not fit '{self._name}', which is {type_name}. "
+            f"Fix the value, list it under `nulls`, set `{option}`, or change the column's type.",
             value,
         )
 
@@ -236,6 +238,8 @@ class _Planner:
         place = self._cells.place_of(self._name, value)
         return NeedsSetting(message, place, nulls=[*self._rules.reading.nulls, value])
 
+    def _shown(self, value: str) -> str:
+        return repr(excerpt(self._told(value), 60))
 
-def _shown(value: str) -> str:
-    return repr(excerpt(value, 60))
+    def _told(self, value: str) -> str:
+        return "…" if self._rules.hides(self._name) else value

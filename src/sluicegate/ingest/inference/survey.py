@@ -36,6 +36,8 @@ class Rules:
     """Types that the user gave, by the file's name for the column."""
     existing: Mapping[str, str] = field(default_factory=dict)
     """Types in the table that the rows will be added to, by the file's name for the column."""
+    hides: Callable[[str], bool] = lambda name: False
+    """Tells whether a column's values must stay out of messages."""
     like_dbt: bool = False
     loose_nulls: bool = False
     """Whether `nulls` match in any letter case, and with spaces around them."""

@@ -50,6 +50,11 @@ def changed_columns(now: ColumnLineage, state: Path) -> list[ChangedColumn]:
 
 
 _REMOVED = "is removed"
+_WRITING = (
+    *("unique_key", "incremental_strategy", "incremental_predicates", "column_types"),
+    *("merge_update_columns", "merge_exclude_columns"),
+)
+"""The configs that decide what is written, apart from the query."""
 
 
 def _changed_unseen(old: OldManifest, now: ColumnLineage) -> dict[str, str]:
@@ -61,6 +66,12 @@ def _changed_unseen(old: OldManifest, now: ColumnLineage) -> dict[str, str]:
         checksum, node = old.nodes[id].get("checksum", {}).get("checksum"), nodes[id]
         if node.resource_type == "seed" and checksum not in (node.checksum, node.dbt_checksum):
             unseen[id] = "may change, since its file has changed"
+        config = old.nodes[id]["config"]
+        for key in (k for k in _WRITING if (config.get(k) or None) != (node.config.get(k) or None)):
+            unseen[id] = f"may change, since its `{key}` has changed"
+    for id in old.sources.keys() & nodes.keys():
+        if old.sources[id]["identifier"] != nodes[id].alias:
+            unseen[id] = "may change, since it names another table"
     return unseen
 
 

@@ -12,6 +12,7 @@ from sluicegate.core.graph import reachable
 from sluicegate.engines.base.relations import Column, Relation
 from sluicegate.project.compiler import Compiler, NodeContext
 from sluicegate.project.invocation import Invocation
+from sluicegate.project.lineage.hooks import Hooks
 from sluicegate.project.lineage.last_catalog import STALE, Catalog
 from sluicegate.project.lineage.offline_adapter import Known, OfflineAdapter
 from sluicegate.project.lineage.stored_columns import INPUT, as_stored, either, snapshot_query
@@ -33,6 +34,7 @@ class ColumnLineage:
         flags = {**invocation.flags, "which": "build", "empty": False, "sample": None}
         building = replace(invocation, flags=flags, emit=ignore)
         self._compiler = Compiler(manifest, building, selected=manifest.nodes)
+        self._hooks = Hooks(manifest, self._hook_context)
         self._traced: dict[str, Traced] = {}
         self._tables: dict[str, Columns] = {}
         self._lock = threading.RLock()
@@ -114,8 +116,11 @@ class ColumnLineage:
         return self._stored(node, traced) if node.is_built else traced
 
     def _stored(self, node: Node, traced: Traced) -> Traced:
-        context, _ = self._context(node, None)
-        return traced._replace(columns=as_stored(traced.columns, context))
+        custom = self.manifest.materialization(str(node.config.get("materialized")))
+        hooks = self._hooks.changing(node)
+        return traced._replace(
+            columns=as_stored(traced.columns, node, hooks, is_custom=bool(custom))
+        )
 
     def _trace_build(self, node: Node, own: Columns | None) -> Traced:
         """`own` are the columns of the node's table, in a build that finds it there."""
@@ -141,7 +146,20 @@ class ColumnLineage:
         context.known["adapter"] = adapter
         return context, adapter
 
+    def _hook_context(self, node: Node) -> NodeContext:
+        return self._compiler.context(
+            node, None, names={"is_incremental": lambda: node.is_incremental}
+        )
+
     # Which node a name means.
+
+    def same_table(self, node: Node) -> list[Node]:
+        """Return the other nodes that name this one's relation, as two sources may."""
+        relation = self._compiler.relation(node)
+        named = self._by_name[relation.name.lower()]
+        return [
+            n for each, n in named if n is not node and str(each).lower() == str(relation).lower()
+        ]
 
     @cached_property
     def _by_name(self) -> Mapping[str, list[tuple[Relation, Node]]]:

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from sluicegate.core.errors import SluiceError
-from sluicegate.project.compiler import NodeContext
+from sluicegate.project.lineage.hooks import Hook
 from sluicegate.project.nodes import Node
 from sluicegate.sql.lineage.tracer import Traced
-from sluicegate.sql.lineage.trails import Columns, Trail, combined
-from sluicegate.sql.statements import changes_values
+from sluicegate.sql.lineage.trails import ALL, Columns, Edge, Rest, Trail, checksum, combined
 
 INPUT = "_sluice_input"
+_CUSTOM = "it has a custom materialization"
 
 
 def either(first: Traced, later: Traced) -> Traced:
@@ -52,15 +51,15 @@ def _listed(value: object) -> list[str]:
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each]
 
 
-def as_stored(columns: Columns, context: NodeContext) -> Columns:
-    node = context.node
-    if doubt := _why_anything_may_change(context):
-        if node.resource_type == "seed":
-            return replace(columns, caveat="a post-hook adds it")
-        lost = Columns.lost(doubt)
-        listed = [(name, combined([trail, lost.whole_row])) for name, trail in columns.listed]
-        rests = [*columns.rests, *lost.rests]
-        return Columns(listed, rests, combined([columns.rows, lost.rows]))
+def as_stored(columns: Columns, node: Node, hooks: list[Hook], *, is_custom: bool) -> Columns:
+    """`hooks` may change the node's table. So may its materialization, if that `is_custom`."""
+    if hooks and node.resource_type == "seed":
+        return replace(columns, caveat="a hook adds it")
+    if doubts := [*(_written_by(hook, node) for hook in hooks), *[Trail.lost(_CUSTOM)] * is_custom]:
+        lost = combined(doubts)
+        listed = [(name, combined([trail, lost])) for name, trail in columns.listed]
+        rests = [*columns.rests, Rest(trail=lost)]
+        return Columns(listed, rests, combined([columns.rows, lost.filtering()]))
     if node.contract["enforced"]:
         order = {name.lower(): at for at, name in enumerate(node.columns)}
         ordered = sorted(columns.listed, key=lambda each: order.get(each[0], len(order)))
@@ -71,14 +70,9 @@ def as_stored(columns: Columns, context: NodeContext) -> Columns:
     return columns
 
 
-def _why_anything_may_change(context: NodeContext) -> str | None:
-    node, dialect = context.node, context.engine.dialect
-    if context.stage.manifest.materialization(str(node.config.get("materialized"))):
-        return "it has a custom materialization"
-    try:
-        hooks = (context.statement(hook["sql"]) for hook in node.config.get("post-hook", ()))
-        if not any(changes_values(hook, node.alias or node.name, dialect) for hook in hooks):
-            return None
-    except SluiceError:
-        return "it has a post-hook that queries the warehouse while it renders"
-    return "a post-hook may change its table"
+def _written_by(hook: Hook, node: Node) -> Trail:
+    doubt = f"a hook of {hook.owner.shown_name} may change its table"
+    edges = {*Trail.lost(doubt).edges}
+    if hook.owner.is_built and hook.owner is not node:
+        edges.add(Edge(hook.owner.unique_id, ALL, doubt=doubt))
+    return Trail(frozenset(edges), checksum(hook.sql or ""))

@@ -21,7 +21,8 @@ from sluicegate.sql.lineage.outline import (
     Unreadable,
     With,
 )
-from sluicegate.sql.lineage.term_reader import TermReader, name_of
+from sluicegate.sql.lineage.term_reader import BY_PATTERN, TermReader, name_of
+from sluicegate.sql.lineage.trails import checksum
 from sluicegate.sql.parser import Unparsable, parse_one
 
 _FIRST_VALUE_COLUMN = {"duckdb": ("col", 0), "spark": ("col", 1), "databricks": ("col", 1)}
@@ -72,6 +73,8 @@ class _Reader:
             return Unreadable("it is no query")
         if not (clause := node.args.get("with_")):
             return self._body(node)
+        if clause.args.get("search"):
+            return Unreadable("it has a SEARCH or CYCLE clause")
         outside, self._bare_tables = self._bare_tables, set()
         body, ctes = self._body(node), []
         for cte in reversed(clause.expressions):
@@ -102,7 +105,7 @@ class _Reader:
             return Unreadable("it is no query")
         if not node.args.get("limit"):
             return query
-        return self._with_clauses(Select((Star(),), (Source(query),)), node)
+        return self._with_clauses(Select((Star(),), (Source(query),)), node, TermReader(self.query))
 
     def _set_operation(self, node: exp.SetOperation) -> Query:
         branches: list[Branch] = []
@@ -133,25 +136,23 @@ class _Reader:
         )
         conditions = (join.args.get(key) for join in _joins(node) for key in _JOIN_CONDITIONS)
         has_subtotals = bool((group := node.args.get("group")) and group.find(*_SUBTOTALS))
-        unnests = self._dialect == "duckdb" and any(
-            isinstance(item.unalias(), exp.Explode) for item in node.expressions
-        )
+        own = [each for item in node.expressions for each in _outside_subqueries(item)]
+        unnested = [each for each in own if isinstance(each, _MAKE_ROWS)]
+        is_total = not group and any(map(_aggregates, own))
+        deciding = [*map(read, [*filter(None, conditions), *unnested]), *[Term(code=1)] * is_total]
         select = Select(
             tuple(each for item in node.expressions for each in self._items(item, read)),
             tuple(sources),
-            tuple(map(read, filter(None, conditions))),
+            tuple(deciding),
             adds_nulls=has_subtotals,
             repeats_rows=has_subtotals
             or len(sources) > 1
-            or any(item.find(*_MAY_REPEAT_ROWS) for item in node.expressions),
-            caveat="it unnests a struct" if unnests else "",
+            or any(isinstance(each, _MAY_REPEAT_ROWS) for each in own),
+            caveat="it unnests a struct" if unnested and self._dialect == "duckdb" else "",
         )
         return self._with_clauses(select, node, read)
 
-    def _with_clauses(
-        self, select: Select, node: exp.Expr, read: TermReader | None = None
-    ) -> Select:
-        read = read or TermReader(self.query)
+    def _with_clauses(self, select: Select, node: exp.Expr, read: TermReader) -> Select:
         group, distinct, order = map(node.args.get, ("group", "distinct", "order"))
         on = distinct and distinct.args.get("on")
         is_limited = bool(on or node.args.get("limit") or node.args.get("offset"))
@@ -162,17 +163,29 @@ class _Reader:
         if group and group.args.get("all"):
             items = enumerate(node.expressions)
             positions += (at for at, item in items if not item.find(exp.AggFunc))
-        conditions = filter(None, map(node.args.get, _CONDITIONS))
+        has_unnamed = any(isinstance(item, Item) and not item.name for item in select.items)
+
+        def read_key(key: exp.Expr) -> Term:
+            """A key may be the name that the engine gives an item, as in `order by count`."""
+            term = read(key)
+            if has_unnamed and not term.code:
+                return Term(names=(replace(term.names[0], may_be_keyword=True),))
+            return term
+
+        filters = [*select.filters, *map(read, filter(None, map(node.args.get, _CONDITIONS)))]
+        filters += (read_key(key) for key in keys if not key.is_int)
+        if is_limited and order:
+            ways = [
+                (each.args.get("desc"), each.args.get("nulls_first")) for each in order.expressions
+            ]
+            filters.append(Term(code=checksum(repr([tuple(map(bool, way)) for way in ways]))))
         return replace(
             select,
-            filters=(
-                *select.filters,
-                *map(read, [*conditions, *(k for k in keys if not k.is_int)]),
-            ),
+            filters=tuple(filters),
             positions=tuple(positions),
             is_distinct=bool(distinct and not on)
             or (is_limited and any(isinstance(key, exp.Var) for key in sorted_by)),  # ORDER BY ALL
-            order=tuple(map(read, sorted_by)),
+            order=tuple(map(read_key, sorted_by)),
             is_limited=is_limited,
         )
 
@@ -189,7 +202,8 @@ class _Reader:
         elif isinstance(item, exp.Aliases):
             yield from (Item(name.name.lower(), read(item.this)) for name in item.expressions)
         elif _spreads(item):
-            yield Spread(read(value))
+            term = read(value)
+            yield Spread(replace(term, doubt=BY_PATTERN) if term.rows else term)
         else:
             yield Item(item.alias.lower() or self._own_name(value), read(value))
 
@@ -319,12 +333,27 @@ def _keys(clause: exp.Expr) -> Iterator[exp.Expr]:
         yield from _keys(each) if is_list else [each]
 
 
+def _outside_subqueries(item: exp.Expr) -> Iterator[exp.Expr]:
+    return item.walk(prune=lambda node: isinstance(node, exp.Query))
+
+
+def _aggregates(node: exp.Expr) -> bool:
+    """Whether it makes one row of many, as it does unless it is a window's function."""
+    if not isinstance(node, exp.AggFunc):
+        return False
+    while isinstance(
+        node.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup
+    ):
+        node = node.parent
+    return not (isinstance(node.parent, exp.Window) and node.arg_key == "this")
+
+
 def _spreads(item: exp.Expr) -> bool:
     """Whether an item of a select list may give several columns."""
     value = item.unalias()
     has_star = isinstance(value, exp.Binary | exp.Not) and value.this.is_star
     if value.is_star and not isinstance(value, exp.Query):
         return True
-    own = item.walk(prune=lambda node: isinstance(node, exp.Query))
+    own = _outside_subqueries(item)
     picks = any(isinstance(node, exp.Columns) and not node.args.get("unpack") for node in own)
     return has_star or picks or (isinstance(item, _MAKE_ROWS) and not item.alias)

@@ -17,6 +17,8 @@ from sluicegate.sql.lineage.trails import (
 
 _HAS_ROW_VALUES = ("duckdb", "postgres", "redshift")
 """There a table's name stands for its whole row."""
+_CUT_AT = 63
+"""Postgres cuts names to so many bytes, so a long one may be another spelling of a column."""
 
 
 class Scope:
@@ -66,6 +68,10 @@ class Scope:
         label = " or ".join(labels([left, right]))
         rests = [*left.rests, *right.rests]
         return Columns(listed, rests, label=label, caveat=left.caveat or right.caveat)
+
+    def times_read(self, table: Columns) -> int:
+        """Count the sources so far that are made from any of the same tables."""
+        return sum(not table.tables.isdisjoint(earlier.tables) for earlier in self._all)
 
     def table(self, alias: str) -> Columns | None:
         return self._tables.get(alias) or (self._outer.table(alias) if self._outer else None)
@@ -120,10 +126,13 @@ class Scope:
         written = ".".join(name.parts)
         if name.may_be_keyword:
             return Trail(digest=checksum(written))
-        if tables:
+        if tables and len(name.parts[-1].encode()) < _CUT_AT:
             others = tuple(dict.fromkeys(each for table in tables for each in table.named))
+            nearest = [table for table in self._all if any(table is t for t in tables)] or tables
             caveat = max(table.caveat for table in tables)
-            self._missing.append(Missing(name.parts[-1], name.line, labels(tables), others, caveat))
+            self._missing.append(
+                Missing(name.parts[-1], name.line, labels(nearest), others, caveat)
+            )
         return Trail.lost(f"no table is known to have '{written}'", name.parts[-1])
 
 

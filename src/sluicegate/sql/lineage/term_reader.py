@@ -20,7 +20,7 @@ _DATE_PARTS = """
 """
 _ANYWHERE = frozenset(_PSEUDO_COLUMNS.split())
 _AS_ARGUMENTS = frozenset(part + end for part in _DATE_PARTS.split() for end in ("", "s"))
-_BY_PATTERN = "it picks columns by a pattern or a position"
+BY_PATTERN = "it picks columns by a pattern or a position"
 
 
 class TermReader:
@@ -91,7 +91,7 @@ class _Walk:
             return [node.this]
         elif _picks_any_column(node):
             self._rows.append("")
-            self._doubt = _BY_PATTERN
+            self._doubt = BY_PATTERN
         elif isinstance(node, exp.Dot) and (parts := _dotted(node.this)):
             # `email.upper()` calls a function on a column, and `util.mask()` one in a schema.
             self._add(Name(parts, may_be_keyword=True), node)
@@ -130,7 +130,7 @@ class _Walk:
         else:
             self._rows.append(node.text("table").lower())
             if any((node.this if isinstance(node, exp.Column) else node).args.values()):
-                self._doubt = _BY_PATTERN
+                self._doubt = BY_PATTERN
 
     def _add(self, name: Name, node: exp.Expr) -> None:
         if not (self._has_parameters and _is_parameter(name.parts[0], node)):

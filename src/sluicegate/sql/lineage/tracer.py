@@ -94,6 +94,8 @@ class _Tracer:
             table = table.renamed(source.columns).after_join(
                 adds_nulls=is_optional or select.adds_nulls, repeats_rows=select.repeats_rows
             )
+            if repeats := scope.times_read(table):
+                table = table.read_again(repeats)
             scope.join(source, table if table.label else replace(table, label=source.alias))
         result = self._items(select, ctes, scope)
         scope.aliases = result.named
@@ -142,6 +144,8 @@ class _Tracer:
             elif dropped in listed:
                 listed.remove(dropped)
         edits = {i.name: (i.name, self._term(i.term, ctes, scope)) for i in star.replaced}
+        for item in star.replaced:
+            scope.column_of(table, Name((item.name,)))  # To note it if it is missing.
         for old, new in star.renamed:
             _, trail = edits.get(old.parts[-1]) or ("", scope.column_of(table, old))
             edits[old.parts[-1]] = new, trail

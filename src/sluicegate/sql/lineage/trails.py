@@ -86,7 +86,9 @@ class Rest(NamedTuple):
         if not self.table:
             return self.trail
         own = Trail.to(self.table, name)
-        return own if self.trail == CONSTANT else combined([own, self.trail])
+        if self.trail.edges:
+            return combined([own, self.trail])
+        return own._replace(digest=own.digest + self.trail.digest)
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,17 @@ class Columns:
             return replace(self, listed=[(n, trail) for n in names], rests=[Rest(trail=trail)])
         listed = [(name, self.rests[0].trail) for name in names]
         return replace(self, listed=listed, rests=(), caveat="a function gives more columns")
+
+    @cached_property
+    def tables(self) -> set[str]:
+        """Those whose rows these are made from."""
+        return {edge.table for edge in self.rows.edges if edge.column == ROWS}
+
+    def read_again(self, times: int) -> "Columns":
+        """Return them with other digests, so that the sides of a self-join differ."""
+        listed = [(name, Trail(t.edges, t.digest + times, *t[2:])) for name, t in self.listed]
+        rests = [r._replace(trail=Trail(r.trail.edges, r.trail.digest + times)) for r in self.rests]
+        return replace(self, listed=listed, rests=rests)
 
     def after_join(self, *, adds_nulls: bool, repeats_rows: bool) -> "Columns":
         def marked(old: Trail) -> Trail:
