@@ -4,7 +4,7 @@
 
 A time runs from the key's event until the page has painted it and can take the next. The keys come
 five a second with pauses, so that the server's answers arrive among them. The processor time is
-all that the page's main thread did meanwhile, and holds on a busy machine too.
+all that the page's main thread did meanwhile, and depends less on how busy the machine is.
 """
 
 import statistics
