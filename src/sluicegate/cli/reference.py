@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from sluicegate.cli.main import cli
-from sluicegate.dbt.options import COMMANDS, flags_of
+from sluicegate.dbt.options import COMMANDS, flags_of, usage_of
 
 _OPENING = """\
 # Commands
@@ -24,7 +24,7 @@ def reference_page() -> str:
 
 def _dbt_commands() -> Iterator[str]:
     yield "## Commands on a dbt project\n\n| command | does |\n|---|---|"
-    yield from (f"| `{name}` | {help} |" for name, help in COMMANDS.items())
+    yield from (f"| `{usage_of(name)}` | {help} |" for name, help in COMMANDS.items())
     yield "\nA switch is turned off with `--no-`. Most flags can be set as `DBT_NAME` too.\n"
     yield "| flag | does | for |\n|---|---|---|"
     flags = {name: flag for command in COMMANDS for name, _, flag in flags_of(command)}

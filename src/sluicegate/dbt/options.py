@@ -42,7 +42,7 @@ COMMANDS = {
 ALIASES = {"list": "ls", "source snapshot-freshness": "source freshness"}
 _ARGUMENT = {
     "run-operation": "MACRO",
-    "lineage": "MODEL.COLUMN",
+    "lineage": "TABLE.COLUMN",
     **dict.fromkeys(["release", "discard", "backfill", "quarantine", "versions"], "MODEL"),
 }
 _SELECTING = "build run test seed snapshot compile show ls clone source docs rollback diff"
@@ -96,7 +96,11 @@ class Options(msgspec.Struct, kw_only=True):
     threads: Annotated[int | None, Flag("How many nodes run at once.")] = None
 
     gate: Annotated[
-        bool, Flag("Test before publishing (the default).", "build run seed snapshot retry")
+        bool,
+        Flag(
+            "Test before publishing (the default). Outside `build`, only for held models.",
+            "build run seed snapshot retry",
+        ),
     ] = True
     atomic: Annotated[bool, Flag("Publish everything in one step, or nothing.", "build retry")] = (
         False
@@ -133,7 +137,10 @@ class Options(msgspec.Struct, kw_only=True):
     output_keys: Annotated[Words, Flag("The keys of --output json.", "ls")] = []
     args: Annotated[Yaml, Flag("The macro's arguments, as YAML.", "run-operation")] = {}
     sql: Annotated[Text, Flag("Statements to run, in place of a macro.", "run-operation")] = None
-    reason: Annotated[Text, Flag("Why, for the history.", "release discard rollback")] = None
+    reason: Annotated[
+        Text,
+        Flag("Why, for the history. Only `discard` can do without.", "release discard rollback"),
+    ] = None
     run: Annotated[Text, Flag("Undo what the run with this id published.", "rollback")] = None
     to: Annotated[int | None, Flag("The number of the version to publish.", "rollback")] = None
     held: Annotated[bool, Flag("Show what a release would change.", "diff")] = False
@@ -243,6 +250,11 @@ def parse_options(words: Sequence[str], environ: Mapping[str, str]) -> Options:
         return msgspec.convert(given | named, Options, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"a DBT_ variable in the environment is wrong: {error}") from None
+
+
+def usage_of(command: str) -> str:
+    """Return a command's name, and its argument if it takes one."""
+    return f"{command} {_ARGUMENT.get(command, '')}".strip()
 
 
 def flags_of(command: str) -> list[tuple[str, Any, Flag]]:

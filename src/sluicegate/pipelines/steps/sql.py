@@ -14,7 +14,7 @@ _OUTSIDE_TRANSACTIONS = {
 
 
 class Sql(Action, kw_only=True):
-    """Run statements. If one fails, none has taken effect."""
+    """Run statements. If one fails, all are undone, as far as the engine can roll them back."""
 
     short = "statements"
     outputs = {"row_count": "How many rows the last statement wrote or returned."}
