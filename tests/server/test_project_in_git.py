@@ -73,3 +73,41 @@ def test_with_a_wrong_password_the_history_still_shows_the_hold(held, serve):
     survey = serve(held[0].root, SLUICE_SECRET_GIT="not-the-password").call("GET /health")
     assert "cannot fetch https://127.0.0.1" in survey["gaps"][0]
     assert [(p["status"], p["subject"]) for p in survey["problems"]] == [("held", "orders")]
+
+
+def test_a_release_builds_as_the_held_runs_step_would(tmp_path, duckdb_output, serve):
+    total = "{{ config(materialized='table') }} select {{ env_var('RATE') }} * count(*) as n from "
+    repository = Shop(tmp_path / "repository", duckdb_output)
+    repository.write(MODELS | {"models/report.sql": total + "{{ ref('orders') }}"})
+    repository.write({"seeds/s.csv": "a\n1\n"})
+    released = commit_all(repository.root)
+    repository.write({"models/report.sql": total.replace("count(*)", "-1") + "{{ ref('orders') }}"})
+    unmerged = commit_all(repository.root)
+    step = """
+        vars: {rate: 1, schema: main}
+        steps:
+          s:
+            dbt:
+              command: %s
+              git: {url: ../repository, ref: "%s"}
+              env: {RAW: main.raw, RATE: "{{ vars.rate }}"}
+              connection: {schema: "{{ vars.schema }}"}"""
+    shop = Shop(tmp_path / "workspace", duckdb_output)
+    shop.write({"dbt_project.yml": None, "sluice.yml": ""})
+    shop.write({"pipelines/nightly.yml": step % ("build", released)})
+    shop.write({"pipelines/ci.yml": step % ("seed", unmerged)})
+    shop.sql("create table raw as select 1 as id, cast(null as integer) as amount")
+
+    def release_in_the_app():
+        serve(shop.root).call(f"POST /holds/{ORDERS}/release", {"reason": "Real."})
+
+    for rate, release in enumerate(
+        [release_in_the_app, lambda: shop.sluice("release orders --reason Real.")], 100
+    ):
+        shop.sluice(f"pipeline run nightly --vars '{{rate: {rate}, schema: eu}}'", exit=1)
+        shop.sluice("pipeline run ci --vars 'schema: eu'")
+        assert "orders" in shop.sluice("held")
+
+        release()
+
+        assert shop.sql("select n from eu.report") == [(rate,)]

@@ -36,6 +36,7 @@ def invoke(
     cancellation: Cancellation | None = None,
     warehouses: Warehouses | None = None,
     parent_id: str | None = None,
+    step_id: str | None = None,
     project_vars: Mapping[str, Any] | None = None,
     seen: str | None = None,
 ) -> Report:
@@ -54,6 +55,7 @@ def invoke(
             given_target=target,
             warehouses=warehouses,
             parent_id=parent_id,
+            step_id=step_id,
             project_vars=project_vars or {},
             seen=seen,
         )

@@ -64,6 +64,8 @@ class Request:
     given_target: Target | None = None
     warehouses: Warehouses | None = None
     parent_id: str | None = None
+    step_id: str | None = None
+    """With `parent_id`, the step and the pipeline's run that gave the command."""
     project_vars: Mapping[str, Any] = field(default_factory=dict)
     """Variables that the project needs, which give way to `--vars` and to those of a held run."""
     seen: str | None = None

@@ -104,6 +104,7 @@ def _save_run(
 ) -> None:
     options, invocation = request.options, project.invocation
     details = {"select": options.select, "model": options.argument, "reason": options.reason}
+    details["of_step"] = request.step_id
     run = runs.Run(
         id=invocation.id,
         kind="command",

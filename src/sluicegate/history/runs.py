@@ -1,7 +1,7 @@
 """Runs of commands and pipelines, and the outcome of each node or step in them."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ KEPT_FOR = timedelta(days=180)
 
 RunStatus = Literal["running", "success", "failed", "cancelled", "missed"]
 
-_NAMES = ("trigger", "date", "step", "kept", "resumed_at")
+_NAMES = ("trigger", "date", "step", "of_step", "kept", "resumed_at")
 """The details that hold no free text, and so are never masked."""
 
 
@@ -89,6 +89,20 @@ def find_runs(history: History, *, limit: int = 50, **equal: str) -> list[Run]:
         *(history.target, *equal.values(), limit),
     )
     return list(map(run_from_row, rows))
+
+
+def last_build(history: History, pipelines: Collection[str]) -> Run | None:
+    """Return the newest command with which any of these pipelines wrote tables."""
+    rows = history.execute(
+        f"select {', '.join(f'command.{column}' for column in COLUMNS)} from runs as command"
+        " join runs as pipeline on pipeline.id = command.parent_id"
+        " where command.target = ? and command.kind = 'command'"
+        " and command.name in ('build', 'run', 'seed', 'snapshot', 'retry')"
+        f" and pipeline.name in ({', '.join('?' * len(pipelines))})"
+        " order by command.started_at desc limit 1",
+        *(history.target, *pipelines),
+    )
+    return next(map(run_from_row, rows), None)
 
 
 def run_from_row(row: Sequence[Any]) -> Run:

@@ -29,6 +29,8 @@ def run_command(context: RequestContext, *words: str, seen: str | None = None) -
     location = context.require_location()
     with context.session(location.target):
         pass  # A locked file is refused now. The command would wait, and could not be stopped.
+    if words[0] == "release":
+        location = context.location_for_release(words[1])
     with context.using_warehouse(limit=None) as cancellation:
         report = invoke(
             words,

@@ -14,7 +14,7 @@ from sluicegate.engines.base.pool import Warehouses
 from sluicegate.engines.base.session import Session
 from sluicegate.history.store import History
 from sluicegate.observability.advice.advisor import Limits, advise
-from sluicegate.pipelines.dbt.pipeline_project import ProjectLocation, pipeline_project
+from sluicegate.pipelines.dbt.pipeline_project import ProjectLocation, for_release, pipeline_project
 from sluicegate.pipelines.runtime.timeouts import time_limit
 from sluicegate.pipelines.runtime.warehouse_lock import Turns
 from sluicegate.project.invocation import Invocation
@@ -93,6 +93,13 @@ class RequestContext:
         if not self.location:
             raise NotFound("this workspace has no dbt project. Name one with --project-dir.")
         return self.location
+
+    def location_for_release(self, name: str) -> ProjectLocation:
+        found = self.require_location()
+        if self.site.project_dir or find_project(self.workspace.root):
+            return found
+        with self.site.fetching, self.site.turns.taking("shared", self.cancellation):
+            return for_release(self.workspace, self.target, self.history, found, name)
 
     def require_editable_project(self) -> None:
         if self.require_location().commit:

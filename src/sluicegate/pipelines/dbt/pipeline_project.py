@@ -1,6 +1,7 @@
 """The dbt project that a workspace's pipelines run, for commands and pages outside a run."""
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -9,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sluicegate.core.errors import UsageError
 from sluicegate.dbt.request import Request
-from sluicegate.history.runs import Run, find_runs
+from sluicegate.history.runs import Run, find_runs, last_build, stamp
 from sluicegate.history.store import History
 from sluicegate.project.definition import FILE
 from sluicegate.workspace.folder import Workspace
@@ -22,6 +23,7 @@ from sluicegate.workspace.profiles import Target
 
 if TYPE_CHECKING:
     from sluicegate.pipelines.spec.definition import Pipeline
+    from sluicegate.workspace.documents import Map
 
 _KEPT_CHECKOUTS = 3
 """A command may still be reading an older one."""
@@ -50,7 +52,9 @@ def with_project(request: Request) -> Request:
     target = workspace.target(options.target, profile=options.profile, profiles_dir=profiles_dir)
     with History(workspace, target.name) as history:
         found = pipeline_project(workspace, target, history)
-    assert found
+        assert found
+        if options.which == "release":
+            found = for_release(workspace, target, history, found, str(options.argument))
     return replace(
         request,
         workspace=found.workspace,
@@ -63,22 +67,93 @@ def with_project(request: Request) -> Request:
 def pipeline_project(
     workspace: Workspace, target: Target, history: History
 ) -> ProjectLocation | None:
-    """Return the project of the first pipeline by name, of those that have run if any has."""
-    if not (pipelines := list(_pipelines_with_projects(workspace))):
+    """Return the project of the step that last built tables, or else of the first pipeline."""
+    if not (pipelines := {each.name: each for each in _pipelines_with_projects(workspace)}):
         return None
+    origin = _origin(last_build(history, pipelines), pipelines, history)
+    if not origin:
+        have_run = (
+            name for name in pipelines if find_runs(history, limit=1, kind="pipeline", name=name)
+        )
+        origin = _Origin(pipelines[next(have_run, next(iter(pipelines)))])
+    return _located(workspace, target, history, origin)
+
+
+def for_release(
+    workspace: Workspace, target: Target, history: History, found: ProjectLocation, name: str
+) -> ProjectLocation:
+    """Return the project as the step that made a table's oldest hold had it.
+
+    A release builds the tables below, and they must come out as that step would have made them.
+    """
+    from sluicegate.dbt.context import open_project
+    from sluicegate.dbt.gate.held import all_holds, next_to_release, node_named
+    from sluicegate.pipelines.runtime.planner import has_all_variables
+    from sluicegate.pipelines.templates.sandbox import is_template
+
+    with open_project(
+        found.workspace, target=found.target, variables=found.variables, project_dir=found.folder
+    ) as project:
+        holds = all_holds(project)
+        held = next_to_release(holds[node_named(project, name, holds, "is not held").unique_id])
+    started_at = held and held.hold.started_at
+    commands = (
+        find_runs(history, kind="command", started_at=stamp(started_at)) if started_at else []
+    )
+    pipelines = {each.name: each for each in _pipelines_with_projects(workspace)}
+    if not (origin := _origin(next(iter(commands), None), pipelines, history)):
+        return found
+    written = origin.settings
+    is_fixed = not is_template(
+        json.dumps([written.get("env"), written.get("connection")], default=str)
+    )
+    if origin.run and not (is_fixed or has_all_variables(origin.run)):
+        raise UsageError(
+            "this step's `env` or `connection` may rest on a variable that the held run did not "
+            "record. Run the pipeline again, or release with --project-dir in that environment.",
+            written.place(),
+        )
+    return _located(workspace, target, history, origin)
+
+
+class _Origin(NamedTuple):
+    pipeline: "Pipeline"
+    run: Run | None = None
+    step_id: str | None = None
+
+    @property
+    def settings(self) -> "Map":
+        """Those of its step, or else of the pipeline's first dbt step."""
+        steps = [id for id, step in self.pipeline.steps.items() if step.kind == "dbt"]
+        if step_id := self.step_id if self.step_id in steps else next(iter(steps), None):
+            return self.pipeline.project_settings_of(step_id)
+        return self.pipeline.project_settings(workspace_is_project=False)
+
+
+def _origin(
+    command: Run | None, pipelines: Mapping[str, "Pipeline"], history: History
+) -> _Origin | None:
+    if not (command and command.parent_id):
+        return None
+    runs = (run for run in find_runs(history, id=command.parent_id) if run.name in pipelines)
+    step_id = command.details.get("of_step")
+    return next((_Origin(pipelines[run.name], run, step_id) for run in runs), None)
+
+
+def _located(
+    workspace: Workspace, target: Target, history: History, origin: _Origin
+) -> ProjectLocation:
     from sluicegate.engines.base.engine import engine_for
-    from sluicegate.pipelines.runtime.planner import plan_draft
+    from sluicegate.pipelines.runtime.planner import plan_as_run, plan_draft
     from sluicegate.pipelines.steps.dbt import Dbt
     from sluicegate.pipelines.templates.settings_renderer import render_as
 
-    have_run = (p for p in pipelines if find_runs(history, limit=1, kind="pipeline", name=p.name))
-    pipeline = next(have_run, pipelines[0])
-    written = pipeline.project_settings(workspace_is_project=False)
-    first = next((step.settings for step in pipeline.steps.values() if step.kind == "dbt"), None)
-    if first and first.get("connection"):
-        written["connection"] = first["connection"]
-    scope = plan_draft(workspace, pipeline, target).scope(engine_for(target))
-    step = render_as(written, Dbt, scope, workspace.mask)
+    pipeline, written = origin.pipeline, origin.settings
+    if origin.run:
+        plan = plan_as_run(workspace, pipeline, target, origin.run)
+    else:
+        plan = plan_draft(workspace, pipeline, target)
+    step = render_as(written, Dbt, plan.scope(engine_for(target)), workspace.mask)
     runs = find_runs(history, limit=_RUNS_SEARCHED, kind="pipeline", name=pipeline.name)
     found = step.find_project(workspace, partial(_fetch, runs), lambda *_: written.place())
     target = replace(target, settings={**target.settings, **step.connection})

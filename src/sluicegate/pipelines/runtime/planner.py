@@ -95,6 +95,21 @@ def plan_draft(workspace: Workspace, pipeline: Pipeline, target: Target) -> RunP
     return _with_variables(_fresh(workspace, pipeline, target, None), {})
 
 
+def plan_as_run(workspace: Workspace, pipeline: Pipeline, target: Target, record: Run) -> RunPlan:
+    """Return an unchecked plan with an earlier run's date, and what is known of its variables."""
+    given = {name: value for name, value in _recorded(record).items() if MASK not in as_json(value)}
+    return _with_variables(RunPlan(workspace, pipeline, target, record), given)
+
+
+def has_all_variables(record: Run) -> bool:
+    """Those that hold a secret are not recorded, nor those that a parent pipeline gave."""
+    return not record.parent_id and MASK not in record.details["vars"]
+
+
+def _recorded(record: Run) -> dict[str, Any]:
+    return dict(parse_yaml(record.details["vars"], "--vars") or {})
+
+
 def _fresh(
     workspace: Workspace, pipeline: Pipeline, target: Target, date: datetime.date | None
 ) -> RunPlan:
@@ -121,7 +136,7 @@ def plan_resume(
 ) -> RunPlan:
     """Plan a run's resume from its failed steps. The file is read anew, so that a fix applies."""
     pipeline = read_pipeline(workspace, record.name)
-    given = dict(parse_yaml(record.details["vars"], "--vars") or {})
+    given = _recorded(record)
     for name in given.keys() - variables.keys():
         if MASK in as_json(given[name]):
             raise UsageError(f"the variable '{name}' held a secret. Pass it again with --vars.")

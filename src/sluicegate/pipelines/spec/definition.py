@@ -99,14 +99,24 @@ class Pipeline:
             chosen = first
         settings = _only(chosen, ("project", "git", "env", "vars"))
         # A held load notes the run that models miss, which is that of the dbt step.
-        if first.get("vars") and not re.search(r"\b(steps|item)\b", as_json(first["vars"])):
-            settings["vars"] = first["vars"]
-        settings["command"] = "parse"
-        return settings
+        return _with_variables_of(first, settings)
+
+    def project_settings_of(self, step_id: str) -> Map:
+        """Return the settings by which a dbt step finds its project and its warehouse."""
+        settings = _only(self.steps[step_id].settings, ("project", "git", "env", "connection"))
+        return _with_variables_of(self.steps[step_id].settings, settings)
 
     def date_at(self, moment: datetime.datetime) -> datetime.date:
         schedule = self.outline.schedule
         return moment.astimezone(schedule.zone if schedule else datetime.UTC).date()
+
+
+def _with_variables_of(step: Map, settings: Map) -> Map:
+    """Add a dbt step's `vars`, unless only the running step can render them."""
+    if step.get("vars") and not re.search(r"\b(steps|item)\b", as_json(step["vars"])):
+        settings["vars"] = step["vars"]
+    settings["command"] = "parse"
+    return settings
 
 
 def pipeline_files(workspace: Workspace) -> dict[str, str]:

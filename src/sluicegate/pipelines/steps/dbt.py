@@ -209,6 +209,7 @@ class Dbt(Action, kw_only=True):
             cancellation=step.cancellation,
             warehouses=step.warehouses,
             parent_id=step.run.id,
+            step_id=step.id,
         )
         observe(report, step.send, step.warehouses)
         return CommandResult(report.exit_code == 0, report.outcomes, listed)
