@@ -165,3 +165,30 @@ def test_the_summary_says_that_a_resume_keeps_what_was_loaded(duck_shop):
     steps = "steps: {a: {load: {from: in.csv, into: raw}}, b: {after: a, fail: bad rows}}"
     assert "start a new run" in run(duck_shop, steps, exit=1)
     assert "start a new run" not in run(duck_shop, "steps: {b: {fail: bad rows}}", exit=1)
+
+
+EDITED = """
+    steps:
+      ins: {sql: "insert into log values ('ins')"}
+      tell: {after: ins, sql: "insert into log values ('tell')"}
+      broken: {after: ins, query: select * from gate}
+      handle: {after: broken.failed, query: select 1}
+"""
+
+
+@pytest.mark.parametrize("is_child", [False, True])
+def test_a_resume_is_refused_while_an_edit_would_repeat_what_succeeded(duck_shop, is_child):
+    name = "child" if is_child else "p"
+    define(duck_shop, EDITED, name)
+    run(duck_shop, "steps: {kid: {pipeline: child}}" if is_child else EDITED, exit=1)
+    fix(duck_shop)
+    for edited, complaint in [
+        (EDITED.replace("ins:", "put:").replace("after: ins", "after: put"), "the old name back"),
+        (EDITED.replace("ins: {", "new: {query: select 1}\n      ins: {after: new, "), "'new'"),
+        (EDITED.replace("tell: {after: ins", "tell: {after: broken"), "now waits for 'broken'"),
+    ]:
+        define(duck_shop, edited, name)
+        assert complaint in duck_shop.sluice("pipeline resume p", exit=1 if is_child else 2)
+    define(duck_shop, EDITED.replace("broken", "mended") + "      more: {query: select 1}\n", name)
+    duck_shop.sluice("pipeline resume p")
+    assert logged(duck_shop) == ["ins", "tell"]

@@ -15,6 +15,7 @@ from sluicegate.engines.base.engine import Engine, engine_for
 from sluicegate.history.runs import Run, find_runs, stamp
 from sluicegate.history.steps import StepKey, steps_of_run
 from sluicegate.history.store import History
+from sluicegate.pipelines.runtime.repeats import refuse_repeats
 from sluicegate.pipelines.runtime.results import StepResult, restored
 from sluicegate.pipelines.runtime.run_state import as_it_stands, seconds_worked
 from sluicegate.pipelines.spec.definition import Pipeline, read_pipeline
@@ -146,6 +147,7 @@ def plan_resume(
         for step in pipeline.steps.values()
         if (result := results.get((step.id, ""))) is None or result.fails_run(step.wiring)
     }
+    refuse_repeats(pipeline, results, unfinished)
     outdated = {step_id for step_id in pipeline.steps if pipeline.ancestors(step_id) & unfinished}
     settled = {s: results[s, ""] for s in pipeline.steps.keys() - unfinished - outdated}
     earlier = {key: result for key, result in results.items() if key[0] in unfinished - outdated}

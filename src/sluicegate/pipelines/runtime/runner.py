@@ -186,6 +186,9 @@ class PipelineRun:
     def _plan_child(self, step: StepContext, name: str, variables: Mapping[str, Any]) -> RunPlan:
         history, earlier_id = self.shared.history, step.earlier and step.earlier.kept.get("run_id")
         for record in find_runs(history, id=earlier_id, name=name) if earlier_id else ():
+            step.keep(
+                {"run_id": record.id}
+            )  # If it is refused, the next resume must not start anew.
             return plan_resume(step.workspace, record, step.target, history, variables)
         return plan_run(
             step.workspace,
