@@ -119,10 +119,45 @@ def test_a_double_click_runs_once_and_a_resume_saves_the_fix(ui):
     assert len(ui.runs()) == 1
     ui.button("Run").click()
     ui.ended("Failed")
+    ui.block("a").click()
+    ui.button("Run only this step").click()
+    ui.sees("The last whole run")
+    ui.status("b", "Failed")
     ui.block("b").click()
     ui.field("Select").fill("select 2")
     ui.button("Save and resume").click()
+    ui.status("b", "Succeeded")
     ui.ended("Succeeded")
+
+
+def test_a_name_that_cannot_be_taken_stops_a_save_and_a_run(ui):
+    ui.open("refused", CHAIN)
+    ui.block("orders").click()
+    for name, keys in [("build", "Control+s"), ("1st", "Control+Enter")]:
+        ui.field("Name").fill(name)
+        ui.keys.press(keys)
+        ui.sees(f"'orders' cannot be '{name}'")
+        expect(ui.field("Name")).to_have_value(name)
+    assert ui.runs() == []
+
+
+def test_typing_keeps_a_value_s_type_and_a_column_s_readers(ui):
+    text = 'vars:\n  rate: 2.25\n  acct: "12345"\n  rows: [{n: 2.0}]\nsteps:\n'
+    text += '  a: {for_each: vars.rows, query: "select {{ item.n }}"}\n'
+    ui.open("typed", text)
+    for name, typed in [("rate", "2.50"), ("acct", "12346")]:
+        ui.field(name).fill("")
+        ui.keys.type(typed)
+    text = text.replace("2.25", "2.50").replace("12345", "12346")
+    assert ui.saved() == text
+    ui.field("Type of acct").select_option("Number")
+    ui.button("Edit the grid rows").click()
+    expect(ui.field("n in row 1", ui.dialog)).to_have_value("2.0")
+    ui.field("n in row 1", ui.dialog).fill("0.10")
+    ui.field("Name of column 1", ui.dialog).fill("m")
+    ui.button("Done").click()
+    text = text.replace('"12346"', "12346").replace("n: 2.0", "m: 0.10")
+    assert ui.saved() == text.replace("item.n", "item.m")
 
 
 FORMS = """\

@@ -15,8 +15,8 @@ from sluicegate.pipelines.spec.definition import FOLDER, Pipeline, parse_pipelin
 from sluicegate.pipelines.spec.validation import find_faults
 from sluicegate.server.editing.files import TextFile, YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
-from sluicegate.server.editing.merges import merged
-from sluicegate.server.editing.ordered_keys import marked, unmarked
+from sluicegate.server.editing.marks import marked, unmarked
+from sluicegate.server.editing.merges import is_merge, merged
 from sluicegate.server.editing.seals import sealed, unsealed
 from sluicegate.server.passwords import find_passwords
 from sluicegate.server.refusals import Conflict, NotFound
@@ -68,10 +68,10 @@ class PipelineFile:
     def unseal(cls, workspace: Workspace, name: str, token: str) -> Self:
         draft = unsealed(token, _Sealed, workspace)
         file = YamlFile(workspace, file_of(workspace, name), draft.text.encode())
-        return cls(name, file, draft.secrets)
+        return cls(name, file, unmarked(draft.secrets))
 
     def seal(self) -> str:
-        return sealed(_Sealed(self._text, self._hidden.originals), self.file.workspace)
+        return sealed(_Sealed(self._text, marked(self._hidden.originals)), self.file.workspace)
 
     @property
     def shown(self) -> Values:
@@ -88,7 +88,9 @@ class PipelineFile:
         """Return the draft with the changes that `theirs` made to `base` as well."""
         if (text := merged(base._text, self._text, theirs._text)) is not None:
             with suppress(UsageError):  # Such as when both added one key.
-                return self._with_text(text)
+                both = self._with_text(text)
+                if is_merge(both.values, base.values, self.values, theirs.values):
+                    return both
         raise Conflict("has changed on disk where you edited it.", Place(self.file.name))
 
     def save(self, revision: str) -> None:

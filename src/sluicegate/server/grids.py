@@ -18,6 +18,7 @@ class Grid(msgspec.Struct):
     types: list[str]
     rows: list[list[str | None]]
     sql: str
+    note: str | None = None
 
 
 def grid_of(

@@ -14,7 +14,7 @@ Values = dict[str, Any]
 
 
 def callers(workspace: Workspace, pipeline: str) -> list[YamlFile]:
-    return [file for file, values in _pipelines(workspace) if any(_calls(values, pipeline))]
+    return [file for file, values in all_pipelines(workspace) if any(_calls(values, pipeline))]
 
 
 def redirected(caller: YamlFile, old: str, new: str) -> Values:
@@ -28,7 +28,7 @@ def setters(workspace: Workspace, pipeline: str, variable: str) -> list[str]:
     """The files that give a pipeline one of its variables."""
     files = [
         file.name
-        for file, values in _pipelines(workspace)
+        for file, values in all_pipelines(workspace)
         for call, key in _calls(values, pipeline)
         if key == "name" and variable in (call.get("vars") or ())
     ]
@@ -36,15 +36,28 @@ def setters(workspace: Workspace, pipeline: str, variable: str) -> list[str]:
     return list(dict.fromkeys([settings.FILE] * by_target + files))
 
 
+def calling_steps(values: Values, pipeline: str) -> list[str]:
+    steps = values.get("steps")
+    named = steps.items() if isinstance(steps, dict) else ()
+    return [id for id, step in named if any(_calls({"steps": {id: step}}, pipeline))]
+
+
+def script_calls(values: Values) -> list[str]:
+    """The `file.py:fn` of each Python step."""
+    actions = (step.get("python") for step in _steps(values))
+    calls = (action.get("call") if isinstance(action, dict) else action for action in actions)
+    return [call for call in calls if isinstance(call, str)]
+
+
 def senders(workspace: Workspace, channel: str) -> list[str]:
     """The files that would break without a channel."""
     routes = workspace.settings.incidents.routes
     alerted = [*workspace.settings.on_failure, *(to for r in routes for to in _listed(r.to))]
-    files = [file.name for file, values in _pipelines(workspace) if channel in _channels(values)]
+    files = [file.name for file, values in all_pipelines(workspace) if channel in _channels(values)]
     return [settings.FILE, *files] if channel in alerted else files
 
 
-def _pipelines(workspace: Workspace) -> Iterator[tuple[YamlFile, Values]]:
+def all_pipelines(workspace: Workspace) -> Iterator[tuple[YamlFile, Values]]:
     for name in pipeline_files(workspace).values():
         with suppress(SluiceError):  # The list of pipelines says what is wrong with it.
             file = YamlFile.read(workspace, name)

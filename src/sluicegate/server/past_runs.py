@@ -1,7 +1,7 @@
 """Runs as the pages list them. A schedule may name any target, so these span all targets."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -61,6 +61,17 @@ def list_runs(
         if line.status == status
     ]
     return sorted(lines, key=lambda line: line.started_at, reverse=True)[:limit]
+
+
+def list_whole_runs(
+    context: RequestContext, *, limit: int, before: datetime | None = None, **wanted: Any
+) -> list[RunLine]:
+    """Leave out the runs of one step alone, which say nothing of how a pipeline stands."""
+    lines: list[RunLine] = []
+    while len(lines) < limit and (more := list_runs(context, limit=limit, before=before, **wanted)):
+        lines += (line for line in more if line.trigger != "step")
+        before = more[-1].started_at
+    return lines[:limit]
 
 
 def _lines(context: RequestContext, wanted: dict[str, str], limit: int) -> list[RunLine]:

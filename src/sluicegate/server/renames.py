@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sluicegate.core.errors import UsageError
-from sluicegate.pipelines.templates.analysis import with_key_renamed
+from sluicegate.pipelines.templates.analysis import is_only, with_key_renamed
 from sluicegate.pipelines.templates.sandbox import as_template, is_template
 from sluicegate.pipelines.transforms.wires import follow_rename
 from sluicegate.server.editing.hidden_values import Keys, mapped
@@ -20,11 +20,15 @@ class Renamed:
     """Keys that have been renamed, while what refers to them has not."""
 
     within: list[str]
-    """`[vars]`, `[steps]` or `[steps, STEP, transform]`."""
+    """`[vars]`, `[vars, GRID_OR_MAPPING]`, `[steps]` or `[steps, STEP, transform]`."""
     names: dict[str, str]
     """Each new name, by the old."""
     are_copies: bool = False
     """Whether the old ones stay, so that only the new refer to each other by the new names."""
+
+    @property
+    def is_in_a_variable(self) -> bool:
+        return len(self.within) == 2 and self.within[0] == "vars"
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """The last comes first, since a copy may have been given the name of a later original."""
@@ -38,15 +42,22 @@ def followed(values: Values, renamed: Renamed, dialect: str) -> Values:
     """Return the values with every reference changed. Raise if one cannot be."""
     values = copy.deepcopy(values)
     for old, new in renamed.pairs():
-        if not (renamed.are_copies or new.isidentifier()):
+        if not (renamed.are_copies or renamed.is_in_a_variable or new.isidentifier()):
             raise UsageError("a name has only letters, digits and _, with no digit first.")
         match renamed.within:
             case ["steps" | "vars" as root]:
-                values = mapped(values, _follower(renamed, root, old, new))
+                values = mapped(values, _follower(renamed, (root,), old, new))
+            case ["vars", name]:
+                values = mapped(values, _follower(renamed, ("vars", name), old, new))
+                follow = _follower(renamed, ("item",), old, new)
+                for step in loops_over(values, name):
+                    values["steps"][step] = mapped(values["steps"][step], follow, ("steps", step))
             case ["steps", step, "transform"] if operations := transforms_of(values).get(step):
                 _follow_operation(operations, renamed, old, new, dialect)
             case _:
-                raise UsageError("only a step, a variable or an operation can be renamed.")
+                raise UsageError(
+                    "only a step, a variable, its keys or an operation can be renamed."
+                )
     return values
 
 
@@ -58,6 +69,17 @@ def transforms_of(values: Values) -> dict[str, Values]:
         for name, step in (steps.items() if isinstance(steps, dict) else ())
         if isinstance(step, dict) and isinstance(step.get("transform"), dict)
     }
+
+
+def loops_over(values: Values, variable: str) -> list[str]:
+    """Return the steps whose `item` is a row of a variable."""
+    steps, found = values.get("steps"), []
+    for name, step in steps.items() if isinstance(steps, dict) else ():
+        each = step.get("for_each") if isinstance(step, dict) else None
+        with suppress(UsageError):
+            if isinstance(each, str) and is_only(as_template(each), ("vars", variable)):
+                found.append(name)
+    return found
 
 
 def names_in(values: Values) -> set[str]:
@@ -90,7 +112,9 @@ def _follow_operation(
             raise UsageError(f"'{old}' cannot be '{new}' in '{name}': {error.message}") from None
 
 
-def _follower(renamed: Renamed, root: str, old: str, new: str) -> Callable[[Any, Keys | None], Any]:
+def _follower(
+    renamed: Renamed, root: tuple[str, ...], old: str, new: str
+) -> Callable[[Any, Keys | None], Any]:
     def follow(value: Any, keys: Keys | None) -> Any:
         if not (keys and isinstance(value, str) and old in value):
             return value
@@ -102,7 +126,7 @@ def _follower(renamed: Renamed, root: str, old: str, new: str) -> Callable[[Any,
                     return value
                 case ["steps" | "defaults", _, "after" | "after_any", *_]:
                     step, dot, outcome = value.partition(".")
-                    return new + dot + outcome if (root, step) == ("steps", old) else value
+                    return new + dot + outcome if (*root, step) == ("steps", old) else value
                 case ["steps" | "defaults", _, "if" | "for_each"] if as_template(value) != value:
                     return with_key_renamed(as_template(value), root, old, new)[3:-3]
                 case _ if is_template(value):

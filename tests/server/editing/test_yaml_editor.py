@@ -142,8 +142,8 @@ def test_an_item_that_now_equals_the_next_keeps_its_place_and_a_comment_its_spac
 def test_a_row_goes_with_its_comments_and_leaves_those_of_the_next():
     grid = "rows:\n  # The capital.\n  - {city: Paris, rate: 1.0}\n    # See above.\n"
     lyon = "  # Second.\n  - {city: Lyon, rate: 2.0}  # checked\n"
-    from_a_browser = {"rows": [{"city": "Lyon", "rate": 2}]}
-    assert rewritten(grid + lyon, from_a_browser, "p.yml", strict=True) == "rows:\n" + lyon
+    wanted = {"rows": [{"city": "Lyon", "rate": 2.0}]}
+    assert rewritten(grid + lyon, wanted, "p.yml", strict=True) == "rows:\n" + lyon
 
 
 def test_windows_line_ends_and_the_byte_order_mark_stay():
@@ -189,9 +189,18 @@ def test_an_inherited_key_is_overridden_in_place():
     assert diff(ANCHORED, lambda v: v["c"].update(to="y")) == ["+  to: y"]
 
 
+def test_a_merge_that_brings_an_unwanted_key_is_written_out():
+    assert diff(ANCHORED, lambda v: v["c"].pop("via")) == ["-  <<: *usual", "+  to: x"]
+    merged = "a: &q\n  query: select 1  # why\nb: {<<: *q, timeout: 1m}\nc:\n  <<: *q\n"
+    assert edited(merged, lambda v: v["a"].update(at=[1, 2])) == (
+        "a: &q\n  query: select 1  # why\n  at: [1, 2]\n"
+        "b: {timeout: 1m, query: select 1}\nc:\n  query: select 1\n"
+    )
+
+
 def test_an_edit_that_cannot_be_written_is_refused():
     with pytest.raises(UsageError, match=r"p\.yml: cannot take this edit"):
-        edited(ANCHORED, lambda v: v["c"].pop("via"))
+        edited("a: !!str 1\n", lambda v: v.update(a=2))
 
 
 TRICKY = [

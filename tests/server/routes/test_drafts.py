@@ -102,6 +102,7 @@ steps:
         at last
 # The end.
 """
+BARE = "\u2060"
 TEXTS = st.sampled_from(["x", "no", "a: b", "it's", '"q"', "1.10", " a\tb ", "a\nb", "a\n\n", "#"])
 
 
@@ -139,7 +140,7 @@ def draw_an_edit(data, page, text):
             first, last = around  # It may share a bracket, a comma or a dash with its neighbours.
     elif action == "add" and isinstance(holder[key], dict):
         holder[key][f"new_{len(page.versions)}"] = data.draw(TEXTS)
-    elif action == "type" and isinstance(holder[key], str):
+    elif action == "type" and isinstance(holder[key], str) and BARE not in holder[key]:
         at = data.draw(st.integers(0, len(holder[key])))
         holder[key] = holder[key][:at] + data.draw(TEXTS) + holder[key][at:]
     else:
@@ -408,3 +409,93 @@ def test_a_new_pipeline_does_not_inherit_the_runs_of_a_deleted_one(page):
     page.client.call("POST /pipelines", {"name": "p"})
     assert page.client.call("GET /pipelines")[0]["recent"] == []
     assert [run["name"] for run in page.client.call("GET /runs")] == ["p (old)"]
+
+
+TYPED = """\
+vars: {rate: 2.25, acct: "12345", whole: 2.0, day: "2024-01-01"}
+steps:
+  a:
+    python: {call: s.py:f, args: {n: 9007199254740993, f: 1.0, d: 2024-01-01, t: "2024-01-01"}}
+  b: {http: {url: "http://127.0.0.1", auth: {user: me, password: 12345678901234567890}}}
+"""
+
+
+def test_numbers_and_dates_keep_their_type_and_spelling_through_a_page(page):
+    assert page.open(TYPED).values["vars"]["whole"] == f"{BARE}2.0"
+    for spelling in ["2.50", "3.0", "0.10", "9007199254740995", "1.0e+3", "2025-02-03"]:
+        page.edit(lambda v, s=spelling: v["vars"].update(rate=BARE + s, acct=s))
+        assert page.save() == TYPED.replace("2.25", spelling).replace('"12345"', f'"{spelling}"')
+    page.open(TYPED).edit(lambda v: v["vars"].update(acct=12345, whole="2.0"))
+    assert 'acct: 12345, whole: "2.0"' in page.save()
+    page.edit(lambda v: v["steps"].update(copy=v["steps"]["a"]))
+    assert page.save().count('{n: 9007199254740993, f: 1.0, d: 2024-01-01, t: "2024-01-01"}') == 2
+
+
+def test_a_password_pasted_from_another_pipeline_is_refused_by_its_field(page):
+    steps = page.open(PASSWORDS).values["steps"]
+    refusal = page.open("steps: {}").call("edit", 400, values={"steps": {"a": steps["a"]}})
+    assert "`steps.a.load.from` would be saved" in refusal
+
+
+def test_a_line_added_on_disk_to_a_deleted_step_does_not_join_the_step_above(page):
+    text = "steps:\n  a:\n    sql: |\n      x\n      y\n      z\n  b:\n    query: w\n"
+    base = page.open(text).base["text"]
+    mine = page.edit(lambda v: v["steps"].pop("b")).versions[-1]["text"]
+    theirs = page.open(text + "    timeout: 1m\n").base["text"]
+    page.call("merge", status=409, base=base, mine=mine, theirs=theirs)
+    mine, theirs = (page.open(text.replace(old, "new")).base["text"] for old in "xz")
+    both = page.call("merge", base=base, mine=mine, theirs=theirs)
+    assert both["values"]["steps"]["a"]["sql"] == "new\ny\nnew\n"
+
+
+GRID = """\
+vars:
+  region: EU
+  stores: [{name: a}, {name: b}]
+steps:
+  each:
+    for_each: vars.stores
+    query: select {{ item.name }}, {{ item.get('name') }} as name, {{ vars.get('region', 1) }}
+  other: {for_each: [{name: c}], query: "select {{ item.name }}, {{ var('stores')[0]['name'] }}"}
+  all: {query: "select {{ vars.stores | map(attribute='name') | join }}"}
+  script: {python: s.py:f}
+"""
+
+
+def test_a_rename_names_the_scripts_and_parents_that_it_cannot_follow_into(page):
+    parent = "steps: {kid: {pipeline: p}, b: {after: kid, if: steps.kid.steps.each.items, sql: x}}"
+    page.shop.write({"s.py": "def f(w, vars): vars.get('region')", "pipelines/up.yml": parent})
+    assert "be read in s.py." in page.open(GRID).rename(["vars"], "region", "area")["note"]
+    assert "be read in pipelines/up.yml." in page.rename(["steps"], "each", "every")["note"]
+    assert page.rename(["steps"], "all", "whole")["note"] is None
+    assert "vars.get('area', 1)" in page.save()
+
+
+@pytest.mark.parametrize(("new", "read"), [("city", "item.city"), ("a-b", "item['a-b']")])
+def test_a_renamed_column_is_followed_into_the_steps_that_loop_over_its_grid(page, new, read):
+    values = page.open(GRID).values
+    values["vars"]["stores"] = [{new: "a"}, {new: "b"}]
+    renamed = {"within": ["vars", "stores"], "names": {"name": new}}
+    after = page.call("edit", values=values, renamed=renamed)
+    each, other, *_ = (step.get("query") for step in after["values"]["steps"].values())
+    assert each.startswith(f"select {{{{ {read} }}}}, {{{{ item.get('{new}') }}}} as name")
+    assert other == f"select {{{{ item.name }}}}, {{{{ var('stores')[0]['{new}'] }}}}"
+    assert "be read in steps.all." in after["note"]
+
+
+def test_a_sample_says_when_it_reads_a_table_that_the_run_would_write_first(page):
+    page.shop.sql("create table out as select 1 as n")
+    operations = {"r": {"read": "out"}, "w": {"write": {"from": "r", "into": "main.out"}}}
+    operations |= {"r2": {"sql": "from out"}, "w2": {"write": {"from": "r2", "into": "copy"}}}
+    page.open(json.dumps({"steps": {"t": {"transform": operations}}}))
+    first, second = (page.call("sample", step="t", operation=o)["note"] for o in ("w", "w2"))
+    assert first is None and "main.out as it stands now, before 'w' writes it" in second
+
+
+def test_a_step_that_runs_alone_does_not_hide_the_failure_of_its_pipeline(page):
+    client = page.open("steps: {a: {query: select 1}, b: {fail: x}}").client
+    for start in ({}, {"step": "a"}):
+        client.ended(client.call("POST /pipelines/p/runs", start)["id"])
+    assert [run["status"] for run in client.call("GET /pipelines")[0]["recent"]] == ["failed"]
+    assert client.call("GET /runs?name=p&is_whole=true&limit=1")[0]["status"] == "failed"
+    assert "failed" in page.shop.sluice("pipeline list")

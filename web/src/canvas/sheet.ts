@@ -1,6 +1,6 @@
 /** Edits to a sheet: a pipeline's steps or a transform's operations, by id, as the file has them. */
 
-import { asMapping, freeName, type Mapping, mapValues, withKey } from "../forms/json";
+import { asMapping, asText, freeName, type Mapping, mapValues, withKey } from "../forms/json";
 import type { Kinds } from "../forms/schema";
 
 export type Port = "success" | "failure" | "always" | "rows";
@@ -69,8 +69,8 @@ export function possibleSources(grammar: Grammar, sheet: Mapping, target: string
 }
 
 export function pinOf(block: Mapping): Point | undefined {
-  const [x, y] = Array.isArray(block.at) ? block.at : [];
-  return typeof x === "number" && typeof y === "number" ? { x, y } : undefined;
+  const [x = NaN, y = NaN] = Array.isArray(block.at) ? block.at.map(asText).map(parseFloat) : [];
+  return Number.isFinite(x + y) ? { x, y } : undefined;
 }
 
 export const pinned = (block: Mapping, at: Point | undefined) =>

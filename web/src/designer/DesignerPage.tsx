@@ -5,13 +5,15 @@ import { useForms, useWorkspace } from "../api/workspace";
 import { changed } from "../canvas/sheet";
 import { Workbench } from "../canvas/Workbench";
 import { asMapping } from "../forms/json";
+import { nameRefusal } from "../forms/NameInput";
 import { asKinds } from "../forms/schema";
-import { statusesOf } from "../runs/spans";
 import { Spinner } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
+import { useToast } from "../ui/Toasts";
 import { DeadLinks } from "./DeadLinks";
 import type { Version } from "./drafts";
+import { FailedRun } from "./FailedRun";
 import { PipelinePane } from "./PipelinePane";
 import { RunDrawer } from "./RunDrawer";
 import { StepPane } from "./StepPane";
@@ -51,7 +53,10 @@ function Designer({ name, file, forms, mayEdit }: Props) {
   const [selected, select] = useState<string[]>([]);
   const [opened, setOpened] = useState<string>();
   const [isLogOpen, setLogOpen] = useState(false);
-  const { progress, isBusy, start } = useLaunch(name, draft.save, () => setLogOpen(true));
+  const toast = useToast();
+  const { progress, failedWhole, statuses, isBusy, start } = useLaunch(name, draft.save, () =>
+    setLogOpen(true),
+  );
 
   const { value: pipeline, faults } = draft;
   const { sheet: steps, newIds, onChange: setSteps, rename } = sheetIn(draft, ["steps"]);
@@ -60,6 +65,8 @@ function Designer({ name, file, forms, mayEdit }: Props) {
   const transform = opened && "transform" in asMapping(steps[opened]) ? opened : undefined;
 
   function run(step?: string) {
+    const refusal = nameRefusal();
+    if (refusal) return toast({ text: refusal, isError: true });
     start(step);
     setOpened(undefined);
     if (!step) select([]);
@@ -97,6 +104,9 @@ function Designer({ name, file, forms, mayEdit }: Props) {
         onShow={show}
       />
       {draft.trouble && <Notice tone="bad">{draft.trouble}</Notice>}
+      {failedWhole && !isBusy && (
+        <FailedRun run={failedWhole} save={draft.isDirty ? draft.save : undefined} />
+      )}
       <DeadLinks {...{ draft, grammar }} onChange={setSteps} />
       {transform ? (
         <TransformBench {...{ name, draft, mayEdit }} steps={grammar} step={transform} />
@@ -106,7 +116,7 @@ function Designer({ name, file, forms, mayEdit }: Props) {
           sheet={steps}
           faulty={new Set(faults.map(({ keys }) => keys[0] === "steps" && keys[1]))}
           doubtful={new Set(draft.warnings.map(({ keys }) => keys[1]))}
-          statuses={progress && statusesOf(progress)}
+          statuses={statuses}
           onSelect={select}
           onChange={setSteps}
           onOpen={setOpened}

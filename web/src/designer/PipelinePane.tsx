@@ -1,7 +1,16 @@
 import type { Api } from "../api/client";
 import { kindOf } from "../canvas/sheet";
 import { Faults } from "../forms/Field";
-import { asMapping, type Mapping, unlessEmpty, withKey, withKeyRenamed } from "../forms/json";
+import {
+  asMapping,
+  type Json,
+  type Mapping,
+  nameOf,
+  type Path,
+  unlessEmpty,
+  withKey,
+  withKeyRenamed,
+} from "../forms/json";
 import { RecordEditor } from "../forms/RecordEditor";
 import { asKinds, asSchema, withOnly } from "../forms/schema";
 import { labelOf } from "../ui/words";
@@ -28,15 +37,20 @@ export function PipelinePane({ forms, pipeline, faults, onChange }: Props) {
   // New keys go above the steps, where a reader of the file looks for them.
   const change = (next: Mapping) => onChange({ ...next, steps: steps ?? {} });
 
-  function onRenameVariable(from: string, to: string) {
-    const vars = withKeyRenamed(asMapping(pipeline.vars), from, to);
-    onChange({ ...pipeline, vars }, { within: ["vars"], names: { [from]: to }, are_copies: false });
+  function onRenameKey(path: Path, from: string, to: string) {
+    const within = path.map(String);
+    const renamed = (value: Json | undefined): Json =>
+      Array.isArray(value) ? value.map(renamed) : withKeyRenamed(asMapping(value), from, to);
+    const [all, [, name]] = [asMapping(pipeline.vars), within];
+    const vars = name === undefined ? renamed(all) : withKey(all, name, renamed(all[name]));
+    const names = { [nameOf(from)]: nameOf(to) };
+    onChange({ ...pipeline, vars }, { within, names, are_copies: false });
   }
 
   return (
     <Pane
       kind="pipeline"
-      surroundings={{ faults, readables: commonReadables(pipeline), onRenameVariable }}
+      surroundings={{ faults, readables: commonReadables(pipeline), onRenameKey }}
     >
       <Section>
         <Faults faults={faults.filter(hasNoField)} />

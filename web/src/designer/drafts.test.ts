@@ -69,3 +69,17 @@ test("undo stops at a change on disk, and a discard can be undone", async () => 
   store.undo();
   expect(presentOf(store.state).written?.text).toBe("theirs");
 });
+
+test("the refusal of a save is taken away when undo ends the conflict", async () => {
+  const disk = versionOf("theirs", { a: 2 });
+  const refuse = () => Promise.reject(new Refused(409, "has changed on disk"));
+  const edit = async () => versionOf("mine", { a: 1 });
+  const say = vi.fn();
+  const server = { read: async () => disk, edit, merge: refuse, save: refuse };
+  const store = new DraftStore(historyOf(versionOf("file", { a: 0 })), server, say);
+  store.set({ a: 1 });
+  await expect(store.save()).rejects.toThrow("has changed on disk");
+  store.undo();
+  await vi.waitFor(() => expect(store.state.hasConflict).toBe(false));
+  expect(say.mock.calls).toEqual([[]]);
+});

@@ -37,6 +37,9 @@ export interface Server {
   save(save: Api["Save"]): Promise<Version>;
 }
 
+/** Given no text, it takes away what was said last. */
+type Say = (text?: string, isError?: boolean) => void;
+
 class TakenBack extends Error {}
 
 const REMEMBERED = 200;
@@ -64,13 +67,13 @@ export function trimmed({ base, entries, at }: History, count: number): History 
 export class DraftStore {
   state: State;
   readonly #server: Server;
-  readonly #say: (text: string, isError?: boolean) => void;
+  readonly #say: Say;
   readonly #listeners = new Set<() => void>();
   #queue: Promise<unknown> = Promise.resolve();
   #timer: ReturnType<typeof setTimeout> | undefined;
   #typedIn: unknown;
 
-  constructor(history: History, server: Server, say: (text: string, isError?: boolean) => void) {
+  constructor(history: History, server: Server, say: Say) {
     [this.state, this.#server, this.#say] = [history, server, say];
   }
 
@@ -186,7 +189,8 @@ export class DraftStore {
     if (!this.state.entries[at]) return;
     this.#typedIn = undefined;
     this.#update({ at });
-    this.#writeSoon(0);
+    if (this.state.hasConflict) this.watch();
+    else this.#writeSoon(0);
   }
 
   #writeSoon(delay: number) {
@@ -213,6 +217,7 @@ export class DraftStore {
   }
 
   #update(change: Partial<State>) {
+    if (this.state.hasConflict && change.hasConflict === false) this.#say(); // A refused save.
     this.state = { ...this.state, ...change };
     for (const listener of this.#listeners) listener();
   }

@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { type Api, answer, client, withName } from "../api/client";
 import { asMapping, type Mapping } from "../forms/json";
+import { nameRefusal } from "../forms/NameInput";
 import { useToast } from "../ui/Toasts";
 import {
   DraftStore,
@@ -33,7 +34,9 @@ export function useDraft(name: string, opened: Version, mayEdit: boolean) {
   const toast = useToast();
   const [store] = useState(() => {
     const history = (mayEdit && readUnsaved(name)) || historyOf(opened);
-    return new DraftStore(history, serverOf(name), (text, isError) => toast({ text, isError }));
+    return new DraftStore(history, serverOf(name), (text, isError) =>
+      toast(text ? { text, isError } : undefined),
+    );
   });
   const state = useSyncExternalStore(store.subscribe, () => store.state);
 
@@ -58,6 +61,8 @@ export function useDraft(name: string, opened: Version, mayEdit: boolean) {
   useEffect(() => keepUnsaved(name, store.state), [written, state.base]);
 
   async function save() {
+    const refusal = nameRefusal();
+    if (refusal) throw new Error(refusal);
     const field = focusedField(); // A name counts once its field is left.
     field?.blur();
     field?.focus();

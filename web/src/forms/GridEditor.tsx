@@ -1,27 +1,35 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: cells keep the focus while names change
 import { Plus, Table2, X } from "lucide-react";
-import { useState } from "react";
+import { use, useState } from "react";
 import { Button, IconButton } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { counted } from "../ui/words";
-import type { EditorProps } from "./context";
+import { type EditorProps, FormContext, isFollowed } from "./context";
 import {
   asList,
   asMapping,
   asText,
   freeName,
+  type Json,
   type Mapping,
-  scalarOf,
   withKey,
   withKeyRenamed,
 } from "./json";
 import { NameInput } from "./NameInput";
+import { useScalar } from "./useScalar";
 
 /** A grid variable: a list of mappings, edited as a table. */
-export function GridEditor({ value, label, onChange }: EditorProps) {
+export function GridEditor({ value, label, path, onChange }: EditorProps) {
+  const { onRenameKey } = use(FormContext);
   const [isOpen, setOpen] = useState(false);
   const rows = asList(value).map(asMapping);
   const columns = [...new Set(rows.flatMap(Object.keys))];
+
+  function rename(from: string, to: string) {
+    if (onRenameKey && isFollowed(path)) onRenameKey(path, from, to);
+    else onChange(rows.map((row) => withKeyRenamed(row, from, to)));
+  }
+
   return (
     <>
       <Button icon={Table2} aria-label={`Edit the grid ${label}`} onClick={() => setOpen(true)}>
@@ -30,7 +38,7 @@ export function GridEditor({ value, label, onChange }: EditorProps) {
       {isOpen && (
         <Dialog title={`The grid ${label}`} isWide onClose={() => setOpen(false)}>
           <div className="stack">
-            <Cells rows={rows} columns={columns} onChange={onChange} />
+            <Cells rows={rows} columns={columns} onChange={onChange} onRename={rename} />
             <div className="tools">
               <Button
                 icon={Plus}
@@ -63,9 +71,10 @@ interface CellsProps {
   rows: Mapping[];
   columns: string[];
   onChange: (rows: Mapping[]) => void;
+  onRename: (from: string, to: string) => void;
 }
 
-function Cells({ rows, columns, onChange }: CellsProps) {
+function Cells({ rows, columns, onChange, onRename }: CellsProps) {
   return (
     <div className="scroller">
       <table className="grid-editor">
@@ -78,7 +87,7 @@ function Cells({ rows, columns, onChange }: CellsProps) {
                     aria-label={`Name of column ${at + 1}`}
                     name={column}
                     taken={columns}
-                    onRename={(to) => onChange(rows.map((row) => withKeyRenamed(row, column, to)))}
+                    onRename={(to) => onRename(column, to)}
                   />
                   <IconButton
                     icon={X}
@@ -97,12 +106,10 @@ function Cells({ rows, columns, onChange }: CellsProps) {
             <tr key={number}>
               {columns.map((column, at) => (
                 <td key={at}>
-                  <input
-                    aria-label={`${column} in row ${number + 1}`}
-                    value={asText(row[column])}
-                    onChange={({ target }) =>
-                      onChange(rows.with(number, withKey(row, column, scalarOf(target.value))))
-                    }
+                  <Cell
+                    label={`${column} in row ${number + 1}`}
+                    value={row[column]}
+                    onChange={(next) => onChange(rows.with(number, withKey(row, column, next)))}
                   />
                 </td>
               ))}
@@ -118,6 +125,27 @@ function Cells({ rows, columns, onChange }: CellsProps) {
           ))}
         </tbody>
       </table>
+    </div>
+  );
+}
+
+interface CellProps {
+  label: string;
+  value: Json | undefined;
+  onChange: (value: Json) => void;
+}
+
+function Cell({ label, value, onChange }: CellProps) {
+  const { read, onBlur, picker } = useScalar(value, label, onChange);
+  return (
+    <div className="row scalar">
+      <input
+        aria-label={label}
+        value={asText(value)}
+        onChange={({ target }) => onChange(read(target.value))}
+        onBlur={onBlur}
+      />
+      {picker}
     </div>
   );
 }

@@ -9,6 +9,7 @@ import { Dialog } from "../ui/Dialog";
 import { Prose } from "../ui/Prose";
 import { type EditorProps, FormContext, idOf, type Readable } from "./context";
 import { isMapping } from "./json";
+import { isText } from "./scalars";
 
 const MOST_SHOWN = 60;
 const MODELS = "Models";
@@ -31,7 +32,7 @@ export function Inserter({ schema, value, label, path, onChange }: EditorProps) 
     flushSync(() => setOpen(false)); // Nothing behind a dialog can take the focus.
     input?.focus();
     const takesText = input instanceof HTMLInputElement || input instanceof HTMLTextAreaElement;
-    if (typeof value !== "string" || !takesText) return onChange(added);
+    if (!isText(value) || !takesText) return onChange(added);
     const caret = input.selectionEnd ?? value.length;
     flushSync(() => onChange(value.slice(0, caret) + added + value.slice(caret)));
     input.setSelectionRange(caret + added.length, caret + added.length);

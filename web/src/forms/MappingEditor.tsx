@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
 import { use, useState } from "react";
 import { Button, IconButton } from "../ui/Button";
-import { type EditorProps, FormContext } from "./context";
+import { type EditorProps, FormContext, isFollowed } from "./context";
 import { Editor } from "./Editor";
 import { Inserter } from "./Inserter";
 import { asMapping, freeName, unlessEmpty, withKey, withKeyRenamed } from "./json";
@@ -11,7 +11,7 @@ import { narrowed, within } from "./schema";
 /** Values under names that the user chooses, such as variables. */
 export function MappingEditor({ schema, value, inherited, label, path, onChange }: EditorProps) {
   const [added, setAdded] = useState<string>();
-  const { onRenameVariable } = use(FormContext);
+  const { onRenameKey } = use(FormContext);
   const mapping = asMapping(value);
   const names = Object.keys(mapping);
   const fromDefaults = Object.keys(asMapping(inherited));
@@ -25,7 +25,7 @@ export function MappingEditor({ schema, value, inherited, label, path, onChange 
   }
 
   function rename(from: string, to: string) {
-    if (onRenameVariable && path.join() === "vars") onRenameVariable(from, to);
+    if (onRenameKey && isFollowed(path)) onRenameKey(path, from, to);
     else onChange(withKeyRenamed(mapping, from, to));
   }
 

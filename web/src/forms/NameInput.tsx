@@ -1,4 +1,5 @@
 import { type ComponentProps, useState } from "react";
+import { useToast } from "../ui/Toasts";
 import { isIdentifier, keyOf, nameOf } from "./json";
 
 interface Props extends Omit<ComponentProps<"input">, "value" | "onChange"> {
@@ -8,15 +9,24 @@ interface Props extends Omit<ComponentProps<"input">, "value" | "onChange"> {
   onRename: (name: string) => void;
 }
 
+/** Why the name that is being typed cannot be taken. Nothing is saved or run until it can. */
+export const nameRefusal = () => document.activeElement?.getAttribute("data-refusal");
+
 /** A key. It changes on Enter or on leaving it, since half a name may be another's. */
 export function NameInput({ name, taken, mustBeIdentifier, onRename, ...native }: Props) {
+  const toast = useToast();
   const [typed, setTyped] = useState<string>();
   const wanted = typed === undefined ? name : keyOf(typed.trim());
   const isMalformed = mustBeIdentifier ? !isIdentifier(wanted) : !wanted;
   const isTaken = wanted !== name && taken.includes(wanted);
+  const malformed = wanted ? "Use letters, digits and _, with no digit first." : "Give it a name.";
+  const fault = isTaken ? "That name is taken." : isMalformed ? malformed : undefined;
+  const refusal =
+    fault && wanted !== name ? `'${name}' cannot be '${wanted}'. ${fault}` : undefined;
 
   function finish() {
-    if (wanted !== name && !isMalformed && !isTaken) onRename(wanted);
+    if (refusal) toast({ text: refusal, isError: true });
+    else if (wanted !== name) onRename(wanted);
     setTyped(undefined);
   }
 
@@ -28,20 +38,18 @@ export function NameInput({ name, taken, mustBeIdentifier, onRename, ...native }
         value={typed ?? nameOf(name)}
         spellCheck={false}
         autoComplete="off"
-        aria-invalid={isMalformed || isTaken}
+        aria-invalid={!!fault}
+        data-refusal={refusal}
         onChange={(event) => setTyped(event.target.value)}
         onFocus={(event) => event.target.select()}
         onBlur={finish}
         onKeyDown={(event) => {
           if (event.key !== "Enter") return;
           event.preventDefault();
-          finish();
+          if (!refusal) finish();
         }}
       />
-      {isTaken && <p className="fault">That name is taken.</p>}
-      {isMalformed && wanted && (
-        <p className="fault">Use letters, digits and _, with no digit first.</p>
-      )}
+      {fault && wanted && <p className="fault">{fault}</p>}
     </div>
   );
 }

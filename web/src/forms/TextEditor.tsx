@@ -1,7 +1,9 @@
 import { type ChangeEvent, use } from "react";
 import { api } from "../api/client";
 import { type EditorProps, FormContext, idOf, startsWith } from "./context";
-import { asText, scalarOf } from "./json";
+import { asText } from "./json";
+import { scalarOf, textOf } from "./scalars";
+import { useScalar } from "./useScalar";
 
 const SEVERAL_LINES = ["prose", "sql", "html"];
 const CODE = ["sql", "html", "words", "template", "table", "path", "column"];
@@ -13,6 +15,8 @@ export function TextEditor({ schema, value, inherited, label, path, onChange }: 
   const tables = api.useQuery("get", "/api/choices/tables", {}, { enabled });
   const suggestions = enabled ? tables.data : holds === "column" ? columns : undefined;
   const isText = schema.type === "string" || schema.type === "array";
+  const scalar = useScalar(value, label, onChange);
+  const read = isText ? textOf : schema.type ? scalarOf : scalar.read;
   const shared = {
     id,
     value: text,
@@ -23,11 +27,13 @@ export function TextEditor({ schema, value, inherited, label, path, onChange }: 
     "aria-describedby": `${id}-help`,
     "aria-invalid": faults.some(({ keys }) => startsWith(keys, path)),
     onChange({ target: { value: typed } }: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) {
-      onChange(typed === "" ? undefined : isText ? typed : scalarOf(typed));
+      const next = read(typed);
+      onChange(typed === "" ? undefined : next);
     },
+    onBlur: scalar.onBlur,
   };
   if (SEVERAL_LINES.includes(holds) || text.includes("\n")) return <textarea {...shared} />;
-  return (
+  const input = (
     <>
       <input {...shared} autoComplete="off" list={suggestions && `${id}-list`} />
       {suggestions && (
@@ -38,5 +44,12 @@ export function TextEditor({ schema, value, inherited, label, path, onChange }: 
         </datalist>
       )}
     </>
+  );
+  if (schema.type) return input;
+  return (
+    <div className="row scalar">
+      {input}
+      {scalar.picker}
+    </div>
   );
 }

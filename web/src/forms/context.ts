@@ -16,8 +16,8 @@ export interface Surroundings {
   readables: Readable[];
   operations?: string[];
   columns?: string[];
-  /** Given where what reads a variable can follow it to its new name. */
-  onRenameVariable?: (from: string, to: string) => void;
+  /** Renames a key of the mapping or grid at a path that `isFollowed`, and what reads that key. */
+  onRenameKey?: (path: Path, from: string, to: string) => void;
 }
 
 export const FormContext = createContext<Surroundings>({ faults: [], readables: [] });
@@ -31,6 +31,9 @@ export interface EditorProps {
   path: Path;
   onChange: (value: Json | undefined) => void;
 }
+
+/** Whether templates name the keys there: the variables, and a variable's keys or columns. */
+export const isFollowed = (path: Path) => path[0] === "vars" && path.length <= 2;
 
 export const startsWith = (keys: Path, path: Path) => path.every((key, at) => keys[at] === key);
 

@@ -11,8 +11,16 @@ export const asMapping = (value: unknown): Mapping => (isMapping(value) ? value 
 export const asList = (value: Json | undefined): Json[] =>
   Array.isArray(value) ? value : value === undefined || value === null ? [] : [value];
 
+/**
+ * It comes before what JavaScript would change: a key of only digits, which an object puts first,
+ * and the spelling of a date or of a number such as 2.50. A text that starts with one has two.
+ */
+export const MARK = "\u2060";
+
 export const asText = (value: Json | undefined): string =>
-  typeof value === "object" && value !== null ? JSON.stringify(value) : `${value ?? ""}`;
+  typeof value === "object" && value !== null
+    ? JSON.stringify(value)
+    : `${value ?? ""}`.replace(/^\u2060/, "");
 
 export const isTemplate = (value: unknown): value is string =>
   typeof value === "string" && /\{[{%]/.test(value);
@@ -43,17 +51,8 @@ export function rebased(base: Json | undefined, mine: Json, theirs: Json | undef
   return mapValues(mine, (item, key) => rebased(base[key], item, theirs[key]));
 }
 
-/** An object puts keys of only digits first. The server's mark before one keeps it in its place. */
-const ORDER_MARK = "\u2060";
-
-export const keyOf = (name: string) => (/^\d+$/.test(name) ? ORDER_MARK + name : name);
-export const nameOf = (key: string) => key.replace(ORDER_MARK, "");
-
-/** Typed text becomes a number or a truth value only if it would be spelled the same again. */
-export function scalarOf(text: string): Json {
-  if (text === "true" || text === "false") return text === "true";
-  return /^-?[\d.]{1,15}$/.test(text) && `${Number(text)}` === text ? Number(text) : text;
-}
+export const keyOf = (name: string) => (/^\d+$/.test(name) ? MARK + name : name);
+export const nameOf = (key: string) => key.replace(MARK, "");
 
 export function freeName(stem: string, taken: readonly string[]) {
   let name = stem;

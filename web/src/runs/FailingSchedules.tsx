@@ -8,7 +8,7 @@ import { Time } from "../ui/Time";
 export function FailingSchedules() {
   const pipelines = api.useQuery("get", "/api/pipelines", {}, { refetchInterval: 15_000 });
   return pipelines.data?.map(({ name, cron, recent }) => {
-    const last = recent.find(({ status, trigger }) => status !== "running" && trigger !== "step");
+    const last = recent.find(({ status }) => status !== "running");
     if (!cron || last?.status !== "failed") return null;
     return (
       <Notice key={name} tone="bad" action={<Link href={runPath(last.id)}>See why</Link>}>

@@ -5,6 +5,7 @@ import { useState } from "react";
 import type { Api } from "../api/client";
 import { Button } from "./Button";
 import { download } from "./csv";
+import { Notice } from "./Notice";
 import { Code, Scroller } from "./Scroller";
 import { Switcher } from "./Switcher";
 import { Table } from "./Table";
@@ -49,6 +50,7 @@ export function Rows({ name, grid, whole }: Props) {
           </Button>
         </div>
       </div>
+      {grid.note && <Notice tone="warn">{grid.note}</Notice>}
       {view === "SQL" ? (
         <Code label={`SQL of ${name}`}>{grid.sql}</Code>
       ) : (

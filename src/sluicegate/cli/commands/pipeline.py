@@ -207,8 +207,9 @@ def list_(terminal: Terminal, target: str | None) -> None:
     rows = []
     with History(workspace, workspace.target(target).name) as history:
         for name in pipeline_files(workspace):
-            latest = find_runs(history, kind="pipeline", name=name, limit=1)
-            last = [as_it_stands(run, history, workspace) for run in latest]
+            stored = find_runs(history, kind="pipeline", name=name, limit=1000)
+            whole = [run for run in stored if run.details["trigger"] != "step"]
+            last = [as_it_stands(run, history, workspace) for run in whole[:1]]
             ending = f"{last[0].status}, {_time(last[0].started_at)}" if last else "never"
             rows.append([name, *_planned(readable.get(name)), ending])
     terminal.table(["pipeline", "steps", "schedule", "next run", "last run"], rows)

@@ -48,7 +48,9 @@ def command(
         if show_sql:
             terminal.say(compiler.sql(name))
             return
-        columns, rows, _ = compiler.sample(name, limit)
+        columns, rows, _, note = compiler.sample(name, limit)
     cells = [["NULL" if cell is None else str(cell) for cell in row] for row in rows]
     types = [column.type.lower() for column in columns]
     terminal.table([column.name for column in columns], [types, *terminal.workspace.mask(cells)])
+    if note:
+        terminal.say(note)

@@ -54,25 +54,60 @@ def _path(node: nodes.Node) -> tuple[str, ...]:
     return ()
 
 
-def with_key_renamed(template: str, root: str, old: str, new: str) -> str:
-    """Return the template with each read of `root.old`, however it is spelled, as `root.new`.
+def with_key_renamed(template: str, within: tuple[str, ...], old: str, new: str) -> str:
+    """Return the template with each read of the key `old`, however it is spelled, as one of `new`.
 
-    A word or string that spells `old` is such a read if changing it leaves the template one fewer.
+    `within` is the path to its mapping, or to a list of them. A word or string that spells `old`
+    is such a read if changing it leaves the template one fewer.
     """
 
     def count(text: str) -> int:
-        reads = sum(read.path[:2] == (root, old) for read in reads_of(text))
-        calls = parsed(text).find_all(nodes.Call) if root == "vars" else ()
-        by_function = [nodes.Name("var", "load"), nodes.Const(old)]
-        return reads + sum([call.node, *call.args[:1]] == by_function for call in calls)
+        outside = {read.path[0] for read in reads_of(text)}
+        found = map(_key_read, parsed(text).find_all((nodes.Getattr, nodes.Getitem, nodes.Call)))
+        is_there = within[0] in outside or (within[0] == "vars" and "var" in outside)
+        return sum(path == (*within, old) for path in found) * is_there
 
     for kind, start, end in reversed(list(tokens_of(template))):
         quotes = kind == "string"
         if kind in ("name", "string") and template[start + quotes : end - quotes] == old:
-            changed = template[: start + quotes] + new + template[end - quotes :]
+            before, after = template[:start], template[end:]
+            if new.isidentifier():
+                changed = template[: start + quotes] + new + template[end - quotes :]
+            elif quotes:
+                changed = before + repr(new) + after
+            else:
+                changed = f"{before.rstrip().removesuffix('.')}[{new!r}]{after}"
             with suppress(UsageError):  # It was a keyword.
                 template = changed if count(changed) < count(template) else template
     return template
+
+
+def _key_read(node: nodes.Node) -> tuple[str, ...]:
+    """Like `_path`, but it also sees through `var('x')`, `.get('x')` and the `[0]` of a list."""
+    match node:
+        case nodes.Call(node=nodes.Name(name="var"), args=[nodes.Const(value=str(key)), *_]):
+            return ("vars", key)
+        case (
+            nodes.Call(
+                node=nodes.Getattr(node=inner, attr="get"), args=[nodes.Const(value=key), *_]
+            )
+            | nodes.Getattr(node=inner, attr=key)
+            | nodes.Getitem(node=inner, arg=nodes.Const(value=key))
+        ) if before := _key_read(inner):
+            return (*before, key) if isinstance(key, str) else before
+    return _path(node)
+
+
+def is_only(template: str, path: tuple[str, ...]) -> bool:
+    """Whether a template's one expression is the read of `path`, with nothing done to it."""
+    output = parsed(template).find(nodes.Output)
+    return output is not None and path in map(_key_read, output.nodes)
+
+
+def spells(template: str, word: str) -> bool:
+    """Whether a name or a string within a template's tags is that word."""
+    named = (each for each in tokens_of(template) if each[0] in ("name", "string"))
+    return any(template[start:end].strip("'\"") == word for _, start, end in named)
 
 
 def blanked(text: str) -> str:

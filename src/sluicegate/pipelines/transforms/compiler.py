@@ -1,7 +1,7 @@
 """Any operation, with all that it reads, as one query."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from sluicegate.core.errors import (
@@ -18,7 +18,7 @@ from sluicegate.ingest.names import column_named
 from sluicegate.pipelines.transforms.operations import Operation
 from sluicegate.pipelines.transforms.selects import Input, Selects
 from sluicegate.sql.edits import with_ctes
-from sluicegate.sql.fragments import formatted, with_tables_renamed
+from sluicegate.sql.fragments import formatted, table_names, with_tables_renamed
 from sluicegate.sql.statements import first_word
 
 
@@ -26,6 +26,8 @@ class Sample(NamedTuple):
     columns: list[Column]
     rows: Sequence[tuple[Any, ...]]
     sql: str
+    note: str | None
+    """Why a run may get other rows."""
 
 
 class Compiler:
@@ -69,7 +71,26 @@ class Compiler:
         sql = self.sql(name)
         with self._working_on(name):
             rows = self._session.query(f"select * from (\n{sql}\n) as sampled limit {limit:d}").rows
-        return Sample(self.columns(name), rows, sql)
+        return Sample(self.columns(name), rows, sql, self._note_on(name, sql))
+
+    def _note_on(self, name: str, sql: str) -> str | None:
+        """Name the tables that a query reads, and that a run would have written by then."""
+        dialect, written = self._session.engine.dialect, {}
+        for other in self._operations:
+            with suppress(SluiceError):  # It is unfinished.
+                if write := self._operations[other].write:
+                    if other == name:
+                        break
+                    written[other] = write.into
+        if not self._operations[name].write and written:
+            written.popitem()  # Nothing is read after the last write.
+        read = table_names(sql, dialect)
+        stale = [
+            f"{table} as it stands now, before '{other}' writes it"
+            for other, table in written.items()
+            if table.rpartition(".")[2].strip('"`').lower() in read
+        ]
+        return f"This reads {', and '.join(stale)}. A run may get other rows." if stale else None
 
     @contextmanager
     def _working_on(self, name: str) -> Iterator[None]:

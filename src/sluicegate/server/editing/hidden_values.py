@@ -55,9 +55,11 @@ class HiddenValues:
             return self._placeholder(value)
         if not isinstance(value, str):
             return value
-        if (shown := self.hidden_in(value)) == value and MASK in value:
+        if (shown := self.hidden_in(value)) != value:
+            return shown
+        if MASK in value:
             self._starred.add(value)
-        return shown
+        return value
 
     def _masked(self, text: str) -> str:
         """Return the text with a placeholder wherever the workspace would put its mask."""
@@ -85,10 +87,14 @@ class HiddenValues:
             return self.originals[value]
         is_broken = self.originals and _STUMP.search(_PLACEHOLDER.sub("", value))
         if is_broken or set(_PLACEHOLDER.findall(value)) - self.originals.keys():
+            field = f"`{'.'.join(map(str, keys))}`" if keys else "a name"
+            why = "Its stars were typed into" if is_broken else "It is not copied between files"
             raise UsageError(
-                f"'{value}' would be saved with {MASK} in place of a secret. "
-                "Write {{ secret('name') }} there instead."
+                f"{field} would be saved with {MASK} in place of a secret. {why}. "
+                "Store it as a secret, and write {{ secret('name') }} instead."
             )
+        if not _PLACEHOLDER.search(value):
+            return value
         return _PLACEHOLDER.sub(lambda found: str(self.originals[found[0]]), value)
 
 

@@ -56,6 +56,4 @@ def match_items(old: list[Any], new: list[Any]) -> Iterator[Match]:
 
 
 def _comparable(items: list[Any]) -> list[str]:
-    """Each item as text, with all numbers as floats, since a browser gives 2.0 back as 2."""
-    floated = json.loads(json.dumps(items), parse_int=float)
-    return [json.dumps(item, sort_keys=True) for item in floated]
+    return [json.dumps(item, sort_keys=True) for item in items]

@@ -1,7 +1,11 @@
-"""Joins two sets of changes to one text, line by line, as Git does."""
+"""Joins two sets of changes to one text, line by line, as Git does, and checks what they mean."""
 
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from sluicegate.server.editing.values import inline, is_text, same
+
+_ABSENT = object()
 
 
 class _Change(NamedTuple):
@@ -22,6 +26,25 @@ def merged(base: str, mine: str, theirs: str) -> str | None:
     for change in sorted(own | others, reverse=True):
         lines[change.start : change.end] = change.lines
     return "".join(lines)
+
+
+def is_merge(both: Any, base: Any, mine: Any, theirs: Any) -> bool:
+    """Whether the values `both` are those of `base` with the changes of each side, and no others.
+
+    Lines that do not overlap may still clash: one added to a deleted step joins the step above.
+    """
+    if same(base, mine) or same(mine, theirs):
+        return same(both, theirs)
+    if same(base, theirs):
+        return same(both, mine)
+    sides = both, base, mine, theirs
+    if all(isinstance(side, dict) for side in sides):
+        keys = {key for side in sides for key in side}
+        return all(is_merge(*(side.get(key, _ABSENT) for side in sides)) for key in keys)
+    if all(isinstance(side, list) for side in sides):
+        is_aligned = len(set(map(len, sides))) == 1 and all(map(is_merge, *sides))
+        return is_aligned or is_merge(*("".join(f"{inline(i)}\n" for i in s) for s in sides))
+    return all(map(is_text, sides)) and both == merged(base, mine, theirs)
 
 
 def _changes(base: list[str], text: str) -> set[_Change]:

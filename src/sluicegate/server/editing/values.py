@@ -1,5 +1,6 @@
 """YAML values as a browser holds them, and their spelling when they go back into a file."""
 
+import datetime
 import re
 from typing import Any
 
@@ -8,7 +9,7 @@ import yaml
 
 from sluicegate.core.errors import UsageError
 from sluicegate.server.editing.scalars import as_block, double_quoted
-from sluicegate.workspace.documents import as_typed, parse_yaml
+from sluicegate.workspace.documents import Map, Seq, parse_yaml
 
 LINE = 80
 """The widest that a new mapping or list may be and still go on one line."""
@@ -18,28 +19,43 @@ _BARE = re.compile(r"[\w./$(+=-][^\n]*")
 _BARE_IN_BRACKETS = re.compile(r"[\w./$(+=-][^\n,:?\[\]{}]*")
 
 
+class Bare(str):
+    """A number or a date, as it is spelled, such as 1.10. It is never put in quotes."""
+
+
 def read_values(text: str, file: str, *, strict: bool) -> Any:
-    """Parse YAML into values that JSON can carry. Others, such as a date or 1.10, stay text."""
-    return _as_json(as_typed(parse_yaml(text, file, strict=strict)))
+    """Parse YAML into values that JSON can carry. Others, such as a date or 1.10, are `Bare`."""
+    return _as_json(parse_yaml(text, file, strict=strict))
 
 
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_json, value))
+def _as_json(value: Any, typed: str | None = None) -> Any:
+    if isinstance(value, Map):
+        return {str(key): _as_json(item, value.words.get(key)) for key, item in value.items()}
+    if isinstance(value, Seq):
+        return [_as_json(item, value.words.get(index)) for index, item in enumerate(value)]
+    if typed:
+        return typed if isinstance(value, bool) else Bare(typed)
+    if isinstance(value, datetime.date):
+        return Bare(msgspec.to_builtins(value))
     if isinstance(value, int | float) and not abs(value) < _EXACT_IN_JAVASCRIPT:
-        return str(value)
+        return Bare(inline(value))
     return msgspec.to_builtins(value)
 
 
 def same(left: Any, right: Any) -> bool:
-    """Whether two values are equal. Unlike `==`, this tells true from 1."""
+    """Whether two values are equal and of one type. Unlike `==`, this tells 1 from true and 1.0."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(same, left, right))
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+    if type(left) is type(right):
+        return bool(left == right)
+    are_bare = isinstance(left, Bare | int | float) and isinstance(right, Bare | int | float)
+    return are_bare and inline(left) == inline(right)
+
+
+def is_text(value: Any) -> bool:
+    return isinstance(value, str) and not isinstance(value, Bare)
 
 
 def inline(value: Any, *, in_brackets: bool = True) -> str:
@@ -48,6 +64,8 @@ def inline(value: Any, *, in_brackets: bool = True) -> str:
         return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(inline, value)) + "]"
+    if isinstance(value, Bare):
+        return str(value)
     if isinstance(value, str):
         return value if _may_go_bare(value, in_brackets) else double_quoted(value)
     return yaml.safe_dump(value).partition("\n")[0]
@@ -60,7 +78,7 @@ def _may_go_bare(text: str, in_brackets: bool) -> bool:
         read = parse_yaml(f"key: {text}", "")["key"]
     except UsageError:
         return False
-    return same(_as_json(read), text) and not isinstance(read, int | float)
+    return isinstance(read, str) and read == text
 
 
 def after_colon(value: Any, indent: int, *, spread: bool = False) -> str:

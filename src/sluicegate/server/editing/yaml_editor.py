@@ -17,7 +17,15 @@ from sluicegate.server.editing.spans import (
     orphaned_alias,
     spans_of,
 )
-from sluicegate.server.editing.values import after_colon, bullet, inline, pair, read_values, same
+from sluicegate.server.editing.values import (
+    after_colon,
+    bullet,
+    inline,
+    is_text,
+    pair,
+    read_values,
+    same,
+)
 
 _BOM = "\ufeff"
 _PASSES = 5
@@ -78,6 +86,8 @@ class _Rewriter:
             written = [entry.key for entry in span.entries]
             if self.spares_aliases:  # What comes from a `<<` stays as it is.
                 new = new | {key: old[key] for key in (old.keys() & new.keys()) - set(written)}
+            elif old.keys() - new.keys() - set(written):  # A `<<` brings a key that must not be.
+                old = {key: old[key] for key in old.keys() & set(written)} | {"<<": object()}
             matches = match_keys(written, old, new)
         else:
             matches = list(match_items(old, new))
@@ -150,7 +160,7 @@ class _Rewriter:
             return self._collection(span, was, value)
         written = self.text[span.start : span.end]
         has_style = self.has_blocks if within.is_block else written.startswith(("'", '"'))
-        if has_style and span.kind == "scalar" and isinstance(was, str) and isinstance(value, str):
+        if has_style and span.kind == "scalar" and is_text(was) and is_text(value):
             return restyled(written, was, value, column_of(self.text, entry.start))
         return None
 

@@ -24,6 +24,7 @@ from sluicegate.pipelines.templates.values import as_json
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.editing.files import YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
+from sluicegate.server.editing.marks import marked, unmarked
 from sluicegate.server.mentions import senders
 from sluicegate.server.refusals import Conflict, NotFound
 from sluicegate.server.site import RequestContext
@@ -109,7 +110,7 @@ def list_channels(context: RequestContext) -> ChannelList:
     lines = [
         ChannelLine(
             name,
-            shown.get(name),
+            marked(shown.get(name)),
             is_overridden=bool(overrides and name in overrides.channels),
             carries_mail=(channel_kind(workspace, target, name) or Channel).carries_mail,
         )
@@ -131,8 +132,9 @@ def add_channel(context: RequestContext, new: NewChannel) -> Done:
     channels = _Channels(context.workspace)
     if new.name in channels.written:
         raise Conflict(f"already has the channel '{new.name}'.", Place(FILE))
-    _refuse(_passwords(new.name, new.settings))
-    channels.save(channels.written | {new.name: new.settings})
+    settings = unmarked(new.settings)
+    _refuse(_passwords(new.name, settings))
+    channels.save(channels.written | {new.name: settings})
     return Done(f"Added the channel {new.name} to {FILE}.")
 
 
@@ -148,7 +150,7 @@ def save_channel(context: RequestContext, name: str, edit: ChannelEdit) -> Done:
     channels = _Channels(context.workspace)
     channels.file.require_revision(edit.revision)
     channels.require(name)
-    settings = channels.hidden.restored(edit.settings)
+    settings = channels.hidden.restored(unmarked(edit.settings))
     _refuse(_passwords(name, settings) - _passwords(name, channels.written[name]))
     channels.save(channels.written | {name: settings})
     return Done(f"Saved the channel {name} in {FILE}.")

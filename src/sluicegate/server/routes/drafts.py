@@ -20,7 +20,7 @@ from sluicegate.pipelines.transforms.wires import read_in_sql
 from sluicegate.server.api import Routes
 from sluicegate.server.drafts import Fault, PipelineFile, Values
 from sluicegate.server.grids import ROWS, Grid, grid_of
-from sluicegate.server.mentions import setters
+from sluicegate.server.loose_ends import loose_ends
 from sluicegate.server.renames import Renamed, followed, prefixing_joins, transforms_of
 from sluicegate.server.site import RequestContext
 
@@ -35,7 +35,8 @@ class Version(msgspec.Struct):
     text: str
     """Sealed."""
     values: dict[str, Any]
-    """A key of only digits has U+2060 before it, which keeps it in its place in JavaScript."""
+    """U+2060 comes before what JavaScript would change: a key of only digits, and the spelling of
+    a date or of a number such as 2.50. A text that starts with one has two."""
     reads: dict[str, dict[str, list[str]]]
     """By transform and operation, the operations that its SQL reads."""
     note: str | None = None
@@ -102,7 +103,8 @@ def edit_draft(context: RequestContext, name: str, edit: Edit) -> Version:
     values = followed(values, renamed, engine_for(context.target).dialect)
     if renamed.within[2:]:
         _keep_column_names(context, start, values, renamed)
-    return _version(context, start.with_values(values), _note(context, name, renamed))
+    note = loose_ends(context.workspace, name, values, renamed)
+    return _version(context, start.with_values(values), note)
 
 
 def _keep_column_names(
@@ -116,13 +118,6 @@ def _keep_column_names(
             columns = _sample(context, start.with_values(values), step, operation, 0).columns
             if not any(column.name.lower().startswith(prefix.lower()) for column in columns):
                 del join["prefix"]
-
-
-def _note(context: RequestContext, name: str, renamed: Renamed) -> str | None:
-    for old, new in renamed.pairs() if renamed.within == ["vars"] else ():
-        if files := setters(context.workspace, name, old):
-            return f"'{old}' is also set in {', '.join(files)}. Rename it to '{new}' there too."
-    return None
 
 
 @dataclass(kw_only=True)
@@ -184,7 +179,8 @@ def sample_rows(context: RequestContext, name: str, wanted: Sampling) -> Grid:
     """The first rows at an operation of a draft's transform, or of the table that a step fills."""
     draft = _opened(context, name, wanted)
     sample = _sample(context, draft, wanted.step, wanted.operation or wanted.step, ROWS)
-    return grid_of(*sample, context.workspace.mask)
+    grid = grid_of(sample.columns, sample.rows, sample.sql, context.workspace.mask)
+    return msgspec.structs.replace(grid, note=sample.note)
 
 
 def _sample(

@@ -15,7 +15,7 @@ from sluicegate.server.api import Done, Routes
 from sluicegate.server.drafts import PipelineFile, file_of, new_file
 from sluicegate.server.editing.files import YamlFile
 from sluicegate.server.mentions import callers, redirected
-from sluicegate.server.past_runs import RunLine, list_runs
+from sluicegate.server.past_runs import RunLine, list_runs, list_whole_runs
 from sluicegate.server.refusals import Conflict
 from sluicegate.server.site import RequestContext
 
@@ -27,6 +27,7 @@ _RECENT_RUNS = 12
 class PipelineLine(msgspec.Struct, kw_only=True):
     name: Name
     recent: list[RunLine]
+    """Without the runs of one step alone."""
     description: str = ""
     steps: int = 0
     cron: Name | None = None
@@ -44,7 +45,7 @@ def list_pipelines(context: RequestContext) -> list[PipelineLine]:
 
 
 def _line(context: RequestContext, name: str) -> PipelineLine:
-    recent = list_runs(context, limit=_RECENT_RUNS, kind="pipeline", name=name)
+    recent = list_whole_runs(context, limit=_RECENT_RUNS, kind="pipeline", name=name)
     line = PipelineLine(name=name, recent=recent)
     try:
         if scheduling := read_scheduling(context.workspace, name):

@@ -14,7 +14,7 @@ from sluicegate.pipelines.runtime.planner import RunPlan, plan_resume, plan_run,
 from sluicegate.pipelines.runtime.run_state import root_of
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.drafts import PipelineFile
-from sluicegate.server.past_runs import RunLine, list_runs, open_run
+from sluicegate.server.past_runs import RunLine, list_runs, list_whole_runs, open_run
 from sluicegate.server.refusals import Conflict
 from sluicegate.server.run_progress import Progress, progress_of
 from sluicegate.server.site import RequestContext
@@ -30,8 +30,11 @@ def list_past_runs(
     status: RunStatus | None = None,
     before: datetime.datetime | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    is_whole: bool = False,
 ) -> list[RunLine]:
-    return list_runs(context, limit=limit, before=before, name=name, kind=kind, status=status)
+    """`is_whole` leaves out the runs of one step alone."""
+    listed = list_whole_runs if is_whole else list_runs
+    return listed(context, limit=limit, before=before, name=name, kind=kind, status=status)
 
 
 @routes("GET /api/runs/{id}")
