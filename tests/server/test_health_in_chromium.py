@@ -93,7 +93,7 @@ def test_a_viewer_signs_in_at_a_link_and_is_offered_no_actions(browser, served):
         expect(page.get_by_text("Read-only")).to_be_visible()
         expect(page.get_by_text("New rows were not published")).to_be_visible()
         expect(page.get_by_role("main").get_by_role("button")).to_have_text(
-            ["All its rows", "Failing rows", "Failing rows"]
+            ["All its rows", "Failing rows"]
         )
         page.goto(f"{served.base}/pipelines/daily")
         page.get_by_test_id("rf__node-build").click()

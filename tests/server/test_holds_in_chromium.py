@@ -62,6 +62,7 @@ def test_a_hold_is_read_on_a_phone_and_released(page):
     # The table below is now held. The result is still there once the page has been refreshed.
     expect(page.get_by_role("region", name="Decisions")).to_contain_text("Checked.")
     expect(page.locator(".toast")).to_contain_text("HELD totals")
+    assert "sluice release" not in page.locator(".toast").inner_text()
 
 
 def test_a_discard_means_the_batch_on_the_page(page, duck_shop):
@@ -80,4 +81,4 @@ def test_a_discard_means_the_batch_on_the_page(page, duck_shop):
     expect(page.locator(".toast")).to_contain_text("has changed since you looked")
     page.get_by_role("button", name="Discard").click()
     expect(dialog).to_contain_text("day: 22")
-    expect(dialog).to_contain_text("loses good rows")
+    expect(dialog).to_contain_text("not tested yet")

@@ -55,7 +55,8 @@ def test_its_hold_is_looked_into_and_released(held, serve):
         ("report", "skipped", [ORDERS]),
     ]
     fetches, ((batch,),) = len(site.requests), [hold["batches"] for hold in survey["holds"]]
-    rows = client.call(f"GET /tests/{batch['tests'][0]['id']}/rows")["grid"]["rows"]
+    failing = f"GET /tests/{batch['tests'][0]['id']}/rows?batch={batch['id']}"
+    rows = client.call(failing)["grid"]["rows"]
     assert rows == [["1", None]]
     assert "not_null_orders_amount" in shop.sluice("held")
     test = {"name": "unique", "column": "id"}

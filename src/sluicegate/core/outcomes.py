@@ -13,6 +13,8 @@ Status = Literal["success", "pass", "warn", "fail", "error", "skipped", "no-op",
 Scope = Literal["full", "increment"]
 QUARANTINED = "They were quarantined"
 """How a test's remark starts when its rows were set aside."""
+FAILED_BEFORE = "It fails only by rows that were published or released before."
+"""A test's remark when it only warns, since the new rows are not at fault."""
 
 
 def now() -> datetime:
@@ -61,6 +63,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     """The compiled code. For a failed test, the query that shows its rows now."""
     rows_affected: int | None = None
     findings: Findings | None = None
+    is_of_unpublished: bool = False
+    """Whether a test read rows that the gate then kept back. It says nothing of the published."""
     held_in: Name | None = None
     """Where the rejected rows are, when the gate held this node."""
     can_release: bool = True
@@ -85,6 +89,11 @@ class Outcome(msgspec.Struct, kw_only=True):
     @property
     def failed(self) -> bool:
         return self.status in ("fail", "error")
+
+    def as_verdict_on_rows(self) -> "Outcome":
+        """Return it as a failure if it only warned because its bad rows were published before."""
+        is_excused = FAILED_BEFORE in self.remarks
+        return msgspec.structs.replace(self, status="fail") if is_excused else self
 
     def as_reported(self, stopped: str | None) -> "Outcome":
         """Return it as cancelled, if its only error is the reason that the command was stopped."""

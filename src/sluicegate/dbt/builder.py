@@ -121,7 +121,7 @@ class Builder:
         stale = stale_above(job) if has_missed else []
         is_due = has_missed and not stale
         if action == "backfill":
-            self._refuse_backfill(stale)
+            refuse_backfill(job, stale)
         if job.node.is_microbatch:
             requested, may_shrink = action == "build", action == "backfill"
             yield from microbatches(job, requested=requested, noted=is_due, may_shrink=may_shrink)
@@ -194,16 +194,6 @@ class Builder:
             released.variables,
             released.day,
         )
-
-    def _refuse_backfill(self, stale: list[Node]) -> None:
-        name = versioned_name(self._job.node)
-        if stale:
-            raise SluiceError(
-                f"{stale[0].name}, above it, is held or has missed runs too. Settle that first: "
-                "`sluice held` says how."
-            )
-        if self._is_blocked:
-            raise SluiceError(f"{name} is held. Build, release or discard it first.")
 
     def _check_missed_runs(self) -> None:
         job = self._job
@@ -316,6 +306,19 @@ class Builder:
     @property
     def _missed(self) -> MissedRuns:
         return MissedRuns(self._job.session, self._job.target)
+
+
+def refuse_backfill(job: Job, stale: list[Node]) -> None:
+    """Raise an error if the model is held, or any node above it is `stale`."""
+    if stale:
+        raise SluiceError(
+            f"{stale[0].name}, above it, is held or has missed runs too. Settle that first: "
+            "`sluice held` says how."
+        )
+    if any(each.hold.state != "leftover" for each in holds_of(job.session, job.target)):
+        raise SluiceError(
+            f"{versioned_name(job.node)} is held. Build, release or discard it first."
+        )
 
 
 def _has_missed_runs(job: Job) -> bool:

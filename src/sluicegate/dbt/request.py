@@ -50,6 +50,8 @@ class Report:
     """With `invocation`, what the outcomes are of. None when the command was cancelled."""
     invocation: Invocation | None = None
     settled: Settlement | None = None
+    retested: list[Outcome] = field(default_factory=list)
+    """What tests found of the rows that a release or a rollback published."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Request:
     project_vars: Mapping[str, Any] = field(default_factory=dict)
     """Variables that the project needs, which give way to `--vars` and to those of a held run."""
     seen: str | None = None
-    """The fingerprint of the hold, missed runs or versions that the command is meant for."""
+    """The fingerprint of the hold, missed runs, quarantine or versions that was shown."""
 
     @property
     def variables(self) -> dict[str, Any]:

@@ -56,6 +56,16 @@ def latest_outcomes(history: History, ids: Sequence[str]) -> dict[str, Outcome]:
     return {id: _DECODER.decode(outcome) for id, outcome in stored.items()}
 
 
+def published_outcomes(history: History, ids: Sequence[str]) -> dict[str, Outcome]:
+    """Return each node's newest outcome, but for a test its newest on rows that were published.
+
+    The pages and the incidents both judge a table by these.
+    """
+    condition = f"{_WAS_RUN} and outcome not like ?"
+    stored = _newest(history, ids, "outcome", condition, '%"is_of_unpublished":true%')
+    return {id: _DECODER.decode(outcome).as_verdict_on_rows() for id, outcome in stored.items()}
+
+
 def last_attempts(history: History, ids: Sequence[str]) -> dict[str, tuple[str, Outcome]]:
     """Return the id of the last run that ran or skipped each node, and the node's outcome."""
     stored = _newest(history, ids, "run_id || ' ' || outcome", _WAS_TO_RUN)
@@ -75,7 +85,9 @@ def last_published(history: History, ids: Sequence[str]) -> dict[str, datetime]:
     return {id: datetime.fromisoformat(at) for id, at in times.items()}
 
 
-def _newest(history: History, ids: Sequence[str], value: str, condition: str) -> dict[str, str]:
+def _newest(
+    history: History, ids: Sequence[str], value: str, condition: str, *parameters: str
+) -> dict[str, str]:
     found: dict[str, str] = {}
     for start in range(0, len(ids), _AT_ONCE):
         wanted = ids[start : start + _AT_ONCE]
@@ -83,7 +95,7 @@ def _newest(history: History, ids: Sequence[str], value: str, condition: str) ->
             f"with wanted (id) as (values {', '.join(['(?)'] * len(wanted))})"
             f" select id, (select {value} from results where target = ? and node_id = wanted.id"
             f"  and {condition} order by started_at desc limit 1) from wanted",
-            *(*wanted, history.target),
+            *(*wanted, history.target, *parameters),
         )
         found |= {id: stored for id, stored in rows if stored}
     return found

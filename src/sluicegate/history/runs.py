@@ -110,9 +110,11 @@ def run_from_row(row: Sequence[Any]) -> Run:
     return msgspec.convert(record | {"details": msgspec.json.decode(record["details"])}, Run)
 
 
-def outcomes_of_run(history: History, run_id: str) -> list[Outcome]:
+def outcomes_of_run(history: History, run_id: str, among: Sequence[str] = ()) -> list[Outcome]:
+    """`among` has the ids of the nodes that are wanted, if not all are."""
+    chosen = f" and node_id in ({', '.join('?' * len(among))})" if among else ""
     rows = history.execute(
-        "select outcome from results where run_id = ? order by started_at", run_id
+        f"select outcome from results where run_id = ?{chosen} order by started_at", run_id, *among
     )
     return [msgspec.json.decode(stored, type=Outcome) for (stored,) in rows]
 

@@ -41,6 +41,10 @@ class Privacy:
         """`node` is a table, or a test for a column of its result."""
         return self.hides_nothing or not self._reaches_hidden(node, name.lower())
 
+    def listed_columns(self, node: Node) -> list[str]:
+        """Return the columns that a node's SQL is known to give."""
+        return [*self._lineage.traced(node).columns.named]
+
     def shows_in_rows(self, reader: Node, name: str) -> bool:
         """`name` is a column of a table, and `reader` is that table or a test of it."""
         table = self._manifest.subject_of(reader) or reader

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from sluicegate.core.excerpts import excerpt
-from sluicegate.core.outcomes import BadValue
+from sluicegate.core.outcomes import BadValue, Outcome
 from sluicegate.project.nodes import Node
 from sluicegate.quality.privacy import Privacy
 from sluicegate.quality.shared_scans.screener import Screened, Screener
 from sluicegate.quality.thresholds import without_rows
 from sluicegate.sql.analysis.query_shape import ROW, SUBJECT, all_of
+from sluicegate.sql.lineage.trails import ALL
 from sluicegate.sql.tokens import has_word
 from sluicegate.sql.types import family
 from sluicegate.workspace.masker import Masker
@@ -30,8 +33,7 @@ def sample(
     names = screener.ask(without_rows(sql)).columns
     weight = next((engine.quote(name) for name in names if name.lower() == _COUNT), "1")
     shown = [name for name in names if name.lower() != _COUNT]
-    tested = (test.column_name or "").strip('"`').lower()
-    value_columns = [name for name in shown if name.lower() in (tested, *_VALUE_NAMES)]
+    value_columns = _value_columns(test, shown)
     is_complete = weight != "1" or (
         value_columns and not has_word(sql, ("distinct", "group"), engine.dialect)
     )
@@ -41,6 +43,21 @@ def sample(
     shown = [name for name in shown if privacy.shows_column(test, name)]
     values = [engine.quote(name) for name in shown]
     return _commonest(f"(\n{sql}\n) as failing", shown, values, weight, screener)
+
+
+def as_shown_now(outcome: Outcome, test: Node, privacy: Privacy) -> Outcome:
+    """Return a stored result, less its sample if a column that it may be of is hidden by now."""
+    if not (outcome.findings and outcome.findings.sample) or privacy.hides_nothing:
+        return outcome
+    names = _value_columns(test, privacy.listed_columns(test)) or [ALL]
+    if privacy.shows_what_it_tests(test) and all(privacy.shows_column(test, n) for n in names):
+        return outcome
+    return replace(outcome, findings=replace(outcome.findings, sample=[]))
+
+
+def _value_columns(test: Node, names: Sequence[str]) -> list[str]:
+    tested = (test.column_name or "").strip('"`').lower()
+    return [name for name in names if name.lower() in (tested, *_VALUE_NAMES)]
 
 
 def _sample_table(test: Node, sql: str, screener: Screener) -> tuple[int, list[BadValue]] | None:

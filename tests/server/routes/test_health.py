@@ -36,7 +36,8 @@ def test_the_first_page_says_what_is_held_and_stale(serve, shop):
     layers = dict.fromkeys(table["layer"] for table in survey["tables"])
     assert list(layers) == ["sources", "staging", "marts", "exposures"]
     assert health_of(client)["sales_dashboard"] == "warning"
-    grid = client.call(f"GET /tests/{failing_test(client)['id']}/rows")["grid"]
+    batch = survey["holds"][0]["batches"][0]["id"]
+    grid = client.call(f"GET /tests/{failing_test(client)['id']}/rows?batch={batch}")["grid"]
     assert sorted(grid["rows"]) == [["2", MARKUP], ["3", "=1+1"]]
 
 

@@ -19,9 +19,9 @@ def days(shop, table):
 def test_each_batch_is_shown_and_an_action_means_only_the_one_that_was_seen(serve, shop):
     client = serve(hold_two_days(shop).root)
     bad, clean = hold_of(client)["batches"]
-    assert [(b["run"]["variables"], b["state"], b["is_good"]) for b in (bad, clean)] == [
-        ("day: 21", "rejected", False),
-        ("day: 22", "waiting", True),
+    assert [(b["run"]["variables"], b["state"], b["is_at_fault"]) for b in (bad, clean)] == [
+        ("day: 21", "rejected", True),
+        ("day: 22", "waiting", False),
     ]
     assert clean["why"] in shop.sluice("held") and not (clean["release"] or clean["discard"])
     failing = client.call(f"GET /tests/{bad['tests'][0]['id']}/rows?batch={bad['id']}")
@@ -36,7 +36,7 @@ def test_each_batch_is_shown_and_an_action_means_only_the_one_that_was_seen(serv
         again = {"seen": bad["id"], "reason": "Twice."}
         assert "has changed" in client.call(f"POST /holds/{ORDERS}/{action}", again, status=400)
     (left,) = hold_of(client)["batches"]
-    assert (left["id"], left["is_good"]) == (clean["id"], True)
+    assert left["id"] == clean["id"] and "not tested yet" in left["discard"]
     client.call(f"POST /holds/{ORDERS}/release", {"seen": left["id"], "reason": "Clean."})
     assert days(shop, "orders") == [20, 22]
 
@@ -52,6 +52,11 @@ def test_a_held_view_is_not_said_to_be_safe(serve, shop):
     assert hold["readers"] == "Readers of orders see the failing rows now."
     assert hold["readers"] in said and hold["readers"] in problem["detail"]
     assert hold["batches"][0]["discard"].startswith("No row is dropped")
+    shop.write({"models/orders.sql": "select * from main.raw where id > 1"})
+    shop.sluice("build", exit=1)
+    (batch,) = hold_of(client)["batches"]
+    assert "new definition is published" in batch["release"] and batch["is_new_definition"]
+    assert "new definition is dropped" in batch["discard"]
     client.call(f"POST /holds/{ORDERS}/discard")
     (problem,) = client.call("GET /health")["problems"]
     assert (problem["status"], problem["title"]) == ("failing", "not_null_orders_amount")
@@ -62,8 +67,9 @@ def test_a_held_view_is_not_said_to_be_safe(serve, shop):
 )
 def test_after_a_decision_the_pages_read_the_published_rows(serve, duck_shop, action, rows):
     client = serve(have_a_bad_day(duck_shop).root)
-    test = hold_of(client)["batches"][0]["tests"][0]["id"]
-    first = client.call(f"GET /tests/{test}/rows?limit=1")
+    (batch,) = hold_of(client)["batches"]
+    test = batch["tests"][0]["id"]
+    first = client.call(f"GET /tests/{test}/rows?limit=1&batch={batch['id']}")
     assert (len(first["grid"]["rows"]), first["total"]) == (1, 2)
     duck_shop.sluice(f"{action} orders --reason Known")
     found = client.call(f"GET /tests/{test}/rows")
@@ -111,6 +117,7 @@ def test_a_gap_is_counted_and_backfilled(serve, duck_shop):
     client.call(f"POST /holds/{TOTALS}/backfill", seen)
     assert days(duck_shop, "totals") == [20, 21, 22]
     assert client.call("GET /health")["problems"] == []
+    assert "totals has changed" in client.call(f"POST /holds/{TOTALS}/discard", seen, status=400)
 
 
 def test_a_quarantine_is_inspected_and_retried(serve, duck_shop):
@@ -120,11 +127,14 @@ def test_a_quarantine_is_inspected_and_retried(serve, duck_shop):
     duck_shop.sql("create table raw as from (values (1, 5), (2, null)) as given (id, amount)")
     duck_shop.sluice("build")
     client, path = serve(duck_shop.root), f"/tables/{ORDERS}"
-    assert client.call(f"GET {path}/recovery")["quarantine"]["rows"] == 1
+    seen = client.call(f"GET {path}/recovery")["quarantine"]
+    assert seen["rows"] == 1
     ((*row, _),) = client.call(f"GET {path}/quarantine")["grid"]["rows"]
     assert row == ["2", None, "not_null_orders_amount"]
     duck_shop.sql("update orders__quarantine set amount = 7")
-    client.call(f"POST {path}/quarantine/retry")
+    client.call(f"POST {path}/quarantine/retry", {"seen": seen["id"]}, status=400)
+    seen = client.call(f"GET {path}/recovery")["quarantine"]
+    client.call(f"POST {path}/quarantine/retry", {"seen": seen["id"]})
     assert duck_shop.sql("select * from orders order by 1") == [(1, 5), (2, 7)]
     assert client.call(f"GET {path}/recovery")["quarantine"] is None
 
@@ -146,3 +156,38 @@ def test_a_rollback_undoes_only_what_was_seen(serve, shop):
     client.call(f"POST {path}/rollback", wish | {"seen": kept["id"]})
     assert shop.sql("select amount from main.orders") == [(5,)]
     assert client.call("GET /health")["problems"][0]["title"] == "It was rolled back"
+
+
+def test_a_batch_whose_rows_were_edited_is_not_the_one_that_was_seen(serve, duck_shop):
+    client = serve(have_a_bad_day(duck_shop).root)
+    (batch,) = hold_of(client)["batches"]
+    duck_shop.sql(f"delete from {batch['relation']} where id = 2")
+    for action in ("release", "discard"):
+        wish = {"seen": batch["id"], "reason": "Three rows."}
+        assert "has changed" in client.call(f"POST /holds/{ORDERS}/{action}", wish, status=400)
+    (batch,) = hold_of(client)["batches"]
+    client.call(f"POST /holds/{ORDERS}/release", {"seen": batch["id"], "reason": "Two rows."})
+    assert duck_shop.sql("select count(*) from orders") == [(2,)]
+
+
+def test_a_backfill_below_a_hold_is_refused_and_changes_nothing(serve, duck_shop):
+    client = serve(hold_two_days(duck_shop).root)
+    before, seen = client.call("GET /health")["tables"], hold_of(client, TOTALS)["missed"]["id"]
+    said = client.call(f"POST /holds/{TOTALS}/backfill", {"seen": seen}, status=400)
+    assert "Settle that first" in said and client.call("GET /health")["tables"] == before
+
+
+def test_each_input_of_a_snapshot_has_its_own_failing_rows(serve, duck_shop):
+    config = "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+    snapshot = f"{{% snapshot orders %}} {config} select * from main.raw {{% endsnapshot %}}"
+    tested = TESTED.replace("models", "snapshots")
+    duck_shop.write({"snapshots/orders.sql": snapshot, "snapshots/shop.yml": tested})
+    duck_shop.sql("create table raw as select 1 as id, 5 as amount")
+    duck_shop.sluice("build")
+    for id in (2, 3):
+        duck_shop.sql(f"insert into raw values ({id}, null)")
+        duck_shop.sluice("build", exit=1)
+    client = serve(duck_shop.root)
+    batches = hold_of(client, "snapshot.shop.orders")["batches"]
+    found = (client.call(f"GET /tests/{b['tests'][0]['id']}/rows?batch={b['id']}") for b in batches)
+    assert [sorted(row[0] for row in each["grid"]["rows"]) for each in found] == [["2"], ["2", "3"]]

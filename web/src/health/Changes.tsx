@@ -30,7 +30,7 @@ function Changes({ diff, isBrief }: { diff: Api["TableDiff"]; isBrief?: boolean 
     exposures.length ? `It may reach: ${exposures.join(", ")}.` : "",
   ];
   return (
-    <div className="diff">
+    <div className="table-diff">
       {rows && (
         <p>
           From {counted(rows.before, "row")} to {rows.after.toLocaleString()}:{" "}

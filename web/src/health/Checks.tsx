@@ -45,12 +45,24 @@ export function CheckList({ checks }: { checks: Api["Check"][] }) {
   );
 }
 
+/** An anomaly has no SQL, and no rows to count. */
+const badRowsOf = ({ sql, findings }: Api["Outcome"]) =>
+  sql && findings ? findings.bad_rows || findings.failures : 0;
+
+function found(outcome: Api["Outcome"]) {
+  const rows = badRowsOf(outcome);
+  return rows ? counted(rows, "bad row") : outcome.message;
+}
+
 function Check({ check }: Props) {
-  const { name, kind, latest, past, waiver } = check;
+  const { name, kind, latest, unpublished, past, waiver } = check;
   const isBad = !!latest && latest.status !== "pass" && kind === "test";
-  const badRows = past.at(-1)?.bad_rows;
+  const canWaive = [isBad ? latest : null, unpublished].some((o) => o && o.status !== "warn");
   const said = [
-    isBad && (badRows ? counted(badRows, "bad row") : latest.message),
+    isBad && found(latest),
+    !latest && past.length > 0 && "Not tested on the published rows",
+    unpublished && latest?.status === "pass" && "The published rows pass",
+    unpublished && `In rows that were not published: ${found(unpublished)}`,
     waiver && `Waived until ${waiver.last_day}: ${waiver.reason}`,
   ];
   return (
@@ -60,19 +72,15 @@ function Check({ check }: Props) {
         {name}
         <p className="muted">{said.filter(Boolean).join(". ")}</p>
       </div>
-      {isBad && !!badRows && <FailingRows test={check} />}
-      {waiver ? (
-        <Lift check={check} />
-      ) : (
-        isBad && latest.status !== "warn" && <Waive check={check} />
-      )}
+      {isBad && !!badRowsOf(latest) && <FailingRows test={check} />}
+      {waiver ? <Lift check={check} /> : canWaive && <Waive check={check} />}
       <Strip results={past} />
       <RemoveCheck check={check} />
     </li>
   );
 }
 
-/** As the test last ran, or in one held batch. */
+/** Among the published rows, or in one held batch. */
 export function FailingRows(props: { test: { id: string; name: string }; batch?: string }) {
   const { id, name } = props.test;
   const read = (limit: number) =>

@@ -53,7 +53,7 @@ const listed = (names: string[]) =>
 
 function Batch({ hold, batch }: Props & { batch: Api["Batch"] }) {
   const { label, tone, icon: Icon } = STATES[batch.state];
-  const tests = batch.is_good ? [] : batch.tests;
+  const tests = batch.is_at_fault ? batch.tests : [];
   const read = (limit: number) =>
     client.GET("/api/holds/{id}/rows", {
       params: { path: { id: hold.table_id }, query: { batch: batch.id, limit } },

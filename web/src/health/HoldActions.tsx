@@ -34,6 +34,10 @@ export function BatchActions({ hold, batch }: Props) {
       <span className="muted">Why it is held: {batch.why}</span>
     </p>
   );
+  const label = (ofRows: string, ofDefinition: string) => {
+    if (batch.is_new_definition) return ofDefinition;
+    return hold.is_exposed ? "End the hold" : ofRows;
+  };
   const reason = <Labelled label="Reason" name="reason" required />;
   return (
     <>
@@ -41,7 +45,7 @@ export function BatchActions({ hold, batch }: Props) {
         <Ask
           label="Release"
           title={`Release ${name}`}
-          confirm={hold.is_exposed ? "End the hold" : "Publish the rows"}
+          confirm={label("Publish the rows", "Publish the new definition")}
           submit={decide("release")}
         >
           {which}
@@ -54,15 +58,14 @@ export function BatchActions({ hold, batch }: Props) {
         <Ask
           label="Discard"
           title={`Discard a batch of ${name}`}
-          confirm={hold.is_exposed ? "End the hold" : "Drop this batch"}
+          confirm={label("Drop this batch", "Drop the new definition")}
           isDangerous
           submit={decide("discard")}
         >
           {which}
-          {batch.is_good && (
+          {!batch.is_at_fault && (
             <Notice tone="warn">
-              This batch is not at fault, so discarding it loses good rows. A release or the next
-              build can still publish it.
+              Discarding this batch may lose good rows. A release can still put it through the gate.
             </Notice>
           )}
           <p>{batch.discard}</p>

@@ -4,6 +4,7 @@ import { runPath } from "../shell/paths";
 import { Ask } from "../ui/Ask";
 import { Card } from "../ui/Card";
 import { Labelled } from "../ui/Labelled";
+import { Notice } from "../ui/Notice";
 import { Time } from "../ui/Time";
 import { counted, moment } from "../ui/words";
 import { RollbackChanges } from "./Changes";
@@ -19,7 +20,9 @@ export function Quarantine({ id, name }: Props) {
   const rows = counted(quarantine.rows, "row");
   const read = (limit: number) =>
     client.GET("/api/tables/{id}/quarantine", { params: { path: { id }, query: { limit } } });
-  const retry = () => answer(client.POST("/api/tables/{id}/quarantine/retry", withId(id)));
+  const body = { seen: quarantine.id };
+  const retry = () =>
+    answer(client.POST("/api/tables/{id}/quarantine/retry", { ...withId(id), body }));
   const actions = (
     <>
       <RowsButton
@@ -62,6 +65,7 @@ export function Versions({ id, name }: Props) {
               <b>Version {version.number}</b>
               {version.number > kept.current && ", undone"}
               <p className="muted">{about(version)}</p>
+              {version.caution && <p className="muted">{version.caution}</p>}
             </div>
             {version.number === kept.current ? (
               <span className="badge" data-tone="good">
@@ -99,9 +103,11 @@ function RollBack(props: Props & { kept: Api["KeptVersions"]; version: Api["Kept
       isWide
       submit={submit}
     >
+      {version.caution && <Notice tone="bad">{version.caution}</Notice>}
       <p>
-        Version {to} ({about(version)}) takes the place of version {kept.current}. No test or hook
-        runs, and the tables below are not rebuilt. You can undo this until the next publish.
+        Version {to} ({about(version)}) takes the place of version {kept.current}, and is tested
+        only afterwards. No hook runs, and the tables below are not rebuilt. You can undo this until
+        the next publish.
       </p>
       <RollbackChanges id={id} to={to} />
       <Labelled label="Reason" name="reason" required />

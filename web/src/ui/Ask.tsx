@@ -72,7 +72,7 @@ function Form(props: FormProps & { onClose: () => void }) {
   const action = useMutation({
     mutationFn: (form: FormData) => submit((name) => `${form.get(name) ?? ""}`),
     onSuccess({ message, has_failures: isError }) {
-      toast({ text: message, isError });
+      toast({ text: message, isError, isSummary: isError !== undefined });
       close();
     },
     onError({ message }) {

@@ -5,6 +5,8 @@ import { IconButton } from "./Button";
 interface Toast {
   text: string;
   isError?: boolean;
+  /** Whether it is a command's summary, whose indented lines are shown only on request. */
+  isSummary?: boolean;
 }
 
 const SHOWN_FOR = 6000;
@@ -12,6 +14,23 @@ const SHOWN_FOR = 6000;
 const Say = createContext<(toast: Toast | undefined) => void>(() => {});
 
 export const useToast = () => use(Say);
+
+function Text({ text, isSummary }: Toast) {
+  const lines = text.split("\n").filter(Boolean);
+  const headlines = lines.filter((line) => !line.startsWith(" "));
+  const hasDetails = isSummary && headlines.length < lines.length;
+  return (
+    <div>
+      <p>{hasDetails ? headlines.join("\n") : text}</p>
+      {hasDetails && (
+        <details>
+          <summary>Details</summary>
+          <p>{text}</p>
+        </details>
+      )}
+    </div>
+  );
+}
 
 export function Toasts({ children }: { children: ReactNode }) {
   const [toast, setToast] = useState<Toast>();
@@ -27,7 +46,7 @@ export function Toasts({ children }: { children: ReactNode }) {
       <div role="status">
         {toast && (
           <div className="toast" data-tone={toast.isError ? "bad" : "good"}>
-            <p>{toast.text}</p>
+            <Text {...toast} />
             <IconButton icon={X} label="Dismiss" onClick={() => setToast(undefined)} />
           </div>
         )}

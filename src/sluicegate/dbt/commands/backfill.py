@@ -1,7 +1,7 @@
 """`backfill`."""
 
 from sluicegate.core.errors import SluiceError
-from sluicegate.dbt.builder import Goal
+from sluicegate.dbt.builder import Goal, refuse_backfill
 from sluicegate.dbt.commands.build import run_selection
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.gaps import replays
@@ -17,10 +17,13 @@ from sluicegate.project.nodes import Node
 def execute(request: Request) -> Report:
     with request.open() as project:
         name, missed = str(request.options.argument), all_missed_runs(project)
-        node = node_named(project, name, missed, "has missed no run")
+        node = node_named(project, name, missed, "has missed no run", seen=request.seen)
         require_as_seen(request.seen, missed[node.unique_id], node.name)
         if request.options.dry_run:
             return _dry_run(project, node)
+        with project.session(node) as session:  # Refused here, it leaves no failed run.
+            job = Job(project, node, session)
+            refuse_backfill(job, stale_above(job))
         return run_selection(request, project, {node.unique_id}, Goal("backfill", node.unique_id))
 
 

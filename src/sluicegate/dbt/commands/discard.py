@@ -15,6 +15,7 @@ from sluicegate.dbt.gate.held import (
     next_to_settle,
     node_named,
     require_as_seen,
+    require_batch_as_seen,
     settling,
 )
 from sluicegate.dbt.reporter import outcome_of
@@ -29,7 +30,8 @@ from sluicegate.publish.holds import Held
 def execute(request: Request) -> Report:
     with request.open() as project:
         holds, name = all_holds(project), str(request.options.argument)
-        node = node_named(project, name, [*holds, *all_missed_runs(project)], "is not held")
+        ids = [*holds, *all_missed_runs(project)]
+        node = node_named(project, name, ids, "is not held", seen=request.seen)
         options = msgspec.structs.replace(request.options, argument=name_of(node.unique_id))
         request = replace(request, options=options)
         if held := next_to_settle(holds.get(node.unique_id, [])):
@@ -40,7 +42,7 @@ def execute(request: Request) -> Report:
 def _drop(
     request: Request, project: RunContext, node: Node, held: Held, holds: Mapping[str, list[Held]]
 ) -> Report:
-    require_as_seen(request.seen, held, node.name)
+    require_batch_as_seen(project, request.seen, held, node.name)
     # A run of a publish group goes whole. The one at fault goes last, in case of a kill.
     run = {**held_with(holds, held), node.unique_id: held}
     for id in sorted(run, key=lambda id: run[id].hold.is_at_fault):

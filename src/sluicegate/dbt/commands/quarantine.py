@@ -5,7 +5,7 @@ from sluicegate.core.text_tables import as_table
 from sluicegate.dbt.builder import Goal
 from sluicegate.dbt.commands.build import run_selection
 from sluicegate.dbt.context import RunContext
-from sluicegate.dbt.gate.held import node_named
+from sluicegate.dbt.gate.held import node_named, require_as_seen
 from sluicegate.dbt.gate.sieve import quarantining_tests
 from sluicegate.dbt.request import Report, Request
 from sluicegate.dbt.run_record import conclude
@@ -41,6 +41,8 @@ def execute(request: Request) -> Report:
                 _list(project, session, node, table, options.limit)
                 request.say(f"{counted(count, 'row')} in {table}.")
                 return Report()
+            if request.seen:
+                require_as_seen(request.seen, session.checksum(table), node.name)
         if node.is_view:
             raise UsageError(
                 f"{name} is a view, so a row returns to it as soon as it is fixed beneath."

@@ -15,12 +15,13 @@ from sluicegate.dbt.gate.held import (
     next_blocking,
     next_to_release,
     node_named,
-    require_as_seen,
+    require_batch_as_seen,
     settling,
     site_of,
 )
 from sluicegate.dbt.reporter import outcome_of
 from sluicegate.dbt.request import Report, Request, Settlement
+from sluicegate.dbt.retest import retest
 from sluicegate.dbt.run_record import conclude
 from sluicegate.history.metrics import accept_standing
 from sluicegate.project.manifest import Manifest
@@ -34,13 +35,13 @@ def execute(request: Request) -> Report:
         raise UsageError('say why these rows may be published, with --reason "...".')
     with request.open() as project:
         holds = all_holds(project)
-        node = node_named(project, str(options.argument), holds, "is not held")
+        node = node_named(project, str(options.argument), holds, "is not held", seen=request.seen)
         id = node.unique_id
         if not (node.is_built or node.resource_type == "source"):
             raise UsageError(f"{node.name} is ephemeral now. Use `sluice discard {node.name}`.")
         held = next_to_release(holds[id])
         assert held
-        require_as_seen(request.seen, held, name_of(id))
+        require_batch_as_seen(project, request.seen, held, name_of(id))
         site_of(project, node, held)
     variables = with_secrets(held.hold.variables, request.variables) | options.vars
     resolved = msgspec.structs.replace(options, vars=variables, argument=name_of(id))
@@ -66,8 +67,9 @@ def execute(request: Request) -> Report:
             accept_standing(project.history, id, tests_only=True)
         project.catalog.forget()
         left = {} if project.cancellation.reason else all_holds(project)
-    if not report.manifest or held in left.get(id, ()):
-        return report
+        if not report.manifest or held in left.get(id, ()):
+            return report
+        report = retest(project, report, [id])
     settled = Settlement("released", str(options.reason), {id: held.hold}, next_blocking(left))
     return replace(report, settled=settled)
 

@@ -17,6 +17,7 @@ from sluicegate.dbt.job import Job
 from sluicegate.dbt.reporter import outcome_of
 from sluicegate.dbt.request import Report, Request
 from sluicegate.dbt.restorer import NodeRestorer
+from sluicegate.dbt.retest import retest
 from sluicegate.dbt.run_record import conclude
 from sluicegate.dbt.summary import counted
 from sluicegate.engines.base.relations import Relation
@@ -72,7 +73,8 @@ def execute(request: Request) -> Report:
         request.say(
             f"To undo this: sluice rollback --run {project.invocation.id[:SHORT_ID]} --reason ..."
         )
-        return conclude(request, project, outcomes, run_results=False)
+        report = conclude(request, project, outcomes, run_results=False)
+        return retest(project, report, [each.id for each in reverts if each.node])
 
 
 class _Plan:

@@ -11,7 +11,7 @@ def why_held(hold: Hold) -> str:
     if not hold.node_id:
         return "its record cannot be read"
     if hold.state == "waiting":
-        return "waits behind an earlier batch"
+        return "waits behind an earlier batch, and is not tested yet"
     if hold.state == "leftover":
         return "left over: a later batch lacked these rows"
     if not hold.is_at_fault:

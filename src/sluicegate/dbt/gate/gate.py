@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sluicegate.core.errors import SluiceError
-from sluicegate.core.outcomes import Outcome
+from sluicegate.core.outcomes import FAILED_BEFORE, Outcome
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.audits import TestAudit
 from sluicegate.dbt.gate.previews import define_view
@@ -100,6 +100,11 @@ class Gate:
                 )
             read = [by_id[id] for id in self.audits[member.id].reads if id in by_id]
             self._name_targets(read, result.outcomes)
+            if not (member.candidate and result.is_published) and any(
+                each.candidate and not results[each.id].is_published for each in read
+            ):
+                for outcome in result.outcomes:
+                    outcome.is_of_unpublished = not (result.is_exposed and outcome.failed)
             result.outcomes = [
                 each
                 for each in result.outcomes
@@ -153,7 +158,7 @@ class Gate:
         is_excused = outcome.id in self.audits[id].blocking or outcome.name in self._scope.overruled
         if outcome.failed and results[id].is_published and is_excused:
             outcome.status = "warn"
-            outcome.remarks.append("It fails only by rows that were published or released before.")
+            outcome.remarks.append(FAILED_BEFORE)
         return True
 
     def _name_targets(self, members: Sequence[Member], outcomes: Sequence[Outcome]) -> None:

@@ -90,9 +90,27 @@ def fingerprint(record: object) -> str:
 def require_as_seen(seen: str | None, record: object, name: str) -> None:
     """Refuse to act on anything but what a person has looked at, if a fingerprint says what."""
     if seen and seen != fingerprint(record):
-        raise UsageError(
-            f"{name} has changed since you looked, so nothing was done. Look at it again."
-        )
+        raise _changed(name)
+
+
+def batch_id(session: Session, held: Held) -> str:
+    """Return a hold's fingerprint, followed by one of its rows, which anyone may edit."""
+    found = session.find(held.relation)
+    rows = session.checksum(held.relation) if found and found.kind == "table" else None
+    return fingerprint(held) + fingerprint(rows)
+
+
+def require_batch_as_seen(project: RunContext, seen: str | None, held: Held, name: str) -> None:
+    if seen:
+        with project.session() as session:
+            if seen != batch_id(session, held):
+                raise _changed(name)
+
+
+def _changed(name: str) -> UsageError:
+    return UsageError(
+        f"{name} has changed since you looked, so nothing was done. Look at it again."
+    )
 
 
 def held_with(holds: Mapping[str, Sequence[Held]], held: Held) -> dict[str, Held]:
@@ -117,13 +135,19 @@ def node_named(
     ids: Iterable[str],
     otherwise: str,
     hint: str = " `sluice held` lists what is.",
+    seen: str | None = None,
 ) -> Node:
-    """Return the one of `ids` that a user means. `otherwise` completes the error if none is."""
+    """Return the one of `ids` that a user means. `otherwise` completes the error if none is.
+
+    With `seen`, it was one of them when the user looked.
+    """
     names = {id: name_of(id) for id in ids}
     found = [id for id in names if name in (id, names[id], f"source:{names[id]}")]
     found = found or [id for id in names if names[id].startswith(f"{name}.v")]
     if len(found) > 1:
         raise UsageError(f"that may mean several. Name one: {', '.join(map(name_of, found))}.")
+    if not found and seen:
+        raise _changed(name_of(name) if name in project.manifest.nodes else name)
     if not found:
         hint = did_you_mean(name, names.values()) or hint
         raise UsageError(f"'{name}' {otherwise}.{hint}")

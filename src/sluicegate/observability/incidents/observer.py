@@ -57,20 +57,28 @@ def observe(report: Report, send: Send | None = None, warehouses: Warehouses | N
         with History(invocation.workspace, invocation.engine.target.name) as history:
             is_quiet = not any(
                 each.failed or each.gap or each.is_rolled_back or each.status == "warn"
-                for each in report.outcomes
+                for each in [*report.outcomes, *report.retested]
             )
             if is_quiet and not active_incidents(history):
                 return
-            from sluicegate.observability.incidents.settlements import of_settlement
+            from sluicegate.observability.incidents.settlements import (
+                of_published_rows,
+                of_settlement,
+            )
             from sluicegate.observability.incidents.signals import of_outcomes
 
             moment = now()
             checked, signals = of_outcomes(report.outcomes, manifest, invocation, moment)
+            standing = [s for each in active_incidents(history) for s in each.standing]
             if settled := report.settled:
-                standing = (s for each in active_incidents(history) for s in each.standing)
                 unchecked = (signal for signal in standing if signal.key not in checked)
                 ended, still = of_settlement(settled, unchecked, manifest)
                 checked, signals = checked | ended, signals + still
+            retested = {each.id for each in report.retested}
+            checked |= {f"run:{id}" for id in retested}
+            unfound = checked.difference(signal.key for signal in signals)
+            ending = {s.subject for s in standing if s.kind == "test" and s.key in unfound}
+            signals += of_published_rows(report, ending | retested, history, manifest, moment)
             warehouse = warehouses[invocation.engine.target] if warehouses else None
             record(
                 history, manifest, invocation, checked, signals, moment, send, warehouse, settled
@@ -99,11 +107,13 @@ def record(
     """`checked` has the keys of all checks that ran. Returns the incidents that they bear on."""
     from sluicegate.observability.incidents.register import Register
     from sluicegate.observability.incidents.routing import notify
-    from sluicegate.observability.incidents.settlements import note_settlement
+    from sluicegate.observability.incidents.settlements import note_settlement, resume_signals
 
     with history.transaction():
         register = Register(history, manifest, moment)
         causes = {incident.id: incident.cause_id for incident in register.incidents}
+        if settled:
+            resume_signals(settled, register.incidents, {signal.key for signal in signals})
         touched = register.update(checked, signals)
         if settled:
             note_settlement(settled, touched)

@@ -23,7 +23,7 @@ def of_outcomes(
     """The keys of the checks that ran, and what they found."""
     checked, signals = set(), []
     which = invocation.flags.get("which")
-    for outcome in outcomes:
+    for outcome in (each.as_verdict_on_rows() for each in outcomes):
         node = manifest.nodes.get(outcome.id)
         if not node or outcome.status in ("skipped", "no-op"):
             continue
@@ -52,17 +52,23 @@ def of_outcomes(
                 signals.append(_signal(key, node, manifest, "gap", "error", said, moment))
         if which == "discard":
             continue
-        checked.add(key := f"run:{outcome.id}")
-        if outcome.failed or outcome.status == "warn":
-            severity: Severity = "error" if outcome.failed else "warn"
-            signals.append(
-                _signal(key, node, manifest, _kind(outcome), severity, _said(outcome), moment)
-            )
+        checked.add(f"run:{outcome.id}")
+        if signal := of_result(outcome, manifest, moment):
+            signals.append(signal)
         elif which == "release" and node.is_refable:
-            # Its tests do not run again, since somebody has overruled them.
+            # What its tests found before was about other rows, or has been accepted.
             children = map(manifest.nodes.__getitem__, manifest.children[outcome.id])
             checked |= {f"run:{t.unique_id}" for t in children if subject_of(t, manifest) is node}
     return checked, signals
+
+
+def of_result(outcome: Outcome, manifest: Manifest, moment: datetime) -> Signal | None:
+    """Return the signal of a build, test or check that failed or warned."""
+    if not (outcome.failed or outcome.status == "warn"):
+        return None
+    key, node = f"run:{outcome.id}", manifest.nodes[outcome.id]
+    severity: Severity = "error" if outcome.failed else "warn"
+    return _signal(key, node, manifest, _kind(outcome), severity, _said(outcome), moment)
 
 
 def monitor_keys(node_id: str) -> list[str]:

@@ -24,6 +24,9 @@ class CachedAnswer(Generic[T]):
         self._runs: object = None
         self._until = 0.0
 
+    def forget(self) -> None:
+        self._until = 0.0
+
     def current(self, project: RunContext) -> list[T]:
         counting = "select count(finished_at), max(finished_at) from runs where target = ?"
         with self._turn:

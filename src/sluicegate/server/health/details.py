@@ -7,11 +7,13 @@ import msgspec
 
 from sluicegate.core.names import Name
 from sluicegate.core.outcomes import Outcome, Status
-from sluicegate.history.results import past_outcomes
-from sluicegate.history.store import History
+from sluicegate.dbt.context import RunContext
+from sluicegate.history.results import past_outcomes, published_outcomes
 from sluicegate.history.waivers import Waiver
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import privacy_of
+from sluicegate.quality.samples import as_shown_now
 
 _RESULTS = 30
 
@@ -34,6 +36,9 @@ class Check(msgspec.Struct, kw_only=True):
     declared_in: Name | None
     """The properties file that lists it, if it is a generic test."""
     latest: Outcome | None
+    """Its result on the rows that are published now, if that is known."""
+    unpublished: Outcome | None
+    """Its last result, if that was no pass and was about rows that the gate kept back."""
     past: list[Result]
     waiver: Waiver | None
 
@@ -65,12 +70,12 @@ class Details(msgspec.Struct, kw_only=True):
     exposure: Exposure | None
 
 
-def details_of(
-    node: Node, tests: Sequence[Node], history: History, waivers: Mapping[str, Waiver]
-) -> Details:
-    checks = [_check(test, history, waivers) for test in tests]
+def details_of(project: RunContext, node: Node, waivers: Mapping[str, Waiver]) -> Details:
+    history, tests = project.history, project.manifest.tests_by_subject[node.unique_id]
     is_exposure = node.resource_type == "exposure"
     builds = [] if is_exposure else past_outcomes(history, node.unique_id, _RESULTS)
+    writes = [each.started_at for each in builds if each.status == "success" and each.saved is None]
+    checks = [_check(project, test, waivers, max(writes, default=None)) for test in tests]
     return Details(
         id=node.unique_id,
         description=node.description.strip(),
@@ -79,7 +84,7 @@ def details_of(
         tags=node.tags,
         code=node.raw_code,
         columns=[TableColumn(c.name, c.data_type, c.description) for c in node.columns.values()],
-        checks=sorted(checks, key=lambda check: not (check.latest and check.latest.failed)),
+        checks=sorted(checks, key=lambda c: not (c.unpublished or (c.latest and c.latest.failed))),
         builds=list(map(_result, builds)),
         exposure=_exposure(node) if is_exposure else None,
     )
@@ -102,8 +107,19 @@ def _exposure(node: Node) -> Exposure:
     return Exposure(said["type"], named, said.get("url"), said.get("maturity"))
 
 
-def _check(test: Node, history: History, waivers: Mapping[str, Waiver]) -> Check:
-    past = past_outcomes(history, test.unique_id, _RESULTS)
+def _check(
+    project: RunContext, test: Node, waivers: Mapping[str, Waiver], written_at: datetime | None
+) -> Check:
+    """A pass is about the rows of its time. A failure stands until the test runs again."""
+    id, privacy = test.unique_id, privacy_of(project.compiler)
+    past = past_outcomes(project.history, id, _RESULTS)
+    latest, unpublished = past[-1].as_verdict_on_rows() if past else None, None
+    if latest and latest.is_of_unpublished:
+        unpublished = None if latest.status == "pass" else latest
+        latest = published_outcomes(project.history, [id]).get(id)
+    is_pass = latest and latest.status == "pass" and test.resource_type == "test"
+    if latest and is_pass and written_at and latest.started_at < written_at:
+        latest = None
     return Check(
         id=test.unique_id,
         name=test.name,
@@ -111,7 +127,8 @@ def _check(test: Node, history: History, waivers: Mapping[str, Waiver]) -> Check
         column=test.column_name and test.column_name.strip('"`'),
         is_monitor=is_monitor(test),
         declared_in=test.place.file if test.test_metadata else None,
-        latest=past[-1] if past else None,
+        latest=latest and as_shown_now(latest, test, privacy),
+        unpublished=unpublished and as_shown_now(unpublished, test, privacy),
         past=list(map(_result, past)),
         waiver=waivers.get(test.unique_id),
     )

@@ -12,6 +12,7 @@ from sluicegate.dbt.gate.exposures import readers_of
 from sluicegate.dbt.gate.held import (
     all_holds,
     all_missed_runs,
+    batch_id,
     fingerprint,
     held_with,
     name_of,
@@ -19,6 +20,8 @@ from sluicegate.dbt.gate.held import (
     next_to_settle,
 )
 from sluicegate.dbt.summary import counted
+from sluicegate.engines.base.relations import Relation
+from sluicegate.engines.base.session import Session
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
@@ -51,7 +54,7 @@ def held_tables(project: RunContext) -> list[HeldTable]:
                 is_held=bool(blocking),
                 is_exposed=any(hold.is_exposed for hold in blocking),
                 readers=own.what_readers_see(exists=exists),
-                batches=[own.batch(each, tests) for each in own.held],
+                batches=[own.batch(each, tests, project, session) for each in own.held],
                 skipped=own.skipped,
                 missed=_missed(id, missed[id]) if id in missed else None,
             )
@@ -75,25 +78,33 @@ class _Holds:
             return "Readers still see what they saw before."
         return readers_of(self._manifest, self._node) or "Its readers see the failing rows now."
 
-    def batch(self, held: Held, tests: Mapping[str, NamedTest]) -> Batch:
-        hold = held.hold
+    def batch(
+        self, held: Held, tests: Mapping[str, NamedTest], project: RunContext, session: Session
+    ) -> Batch:
+        hold, node = held.hold, self._node
+        is_new = node.is_built and _redefines(session, held, project.compiler.relation(node))
         is_refused = hold.node_id and hold.state == "rejected" and not hold.tests
         is_released = held == next_to_release(self.held) and not (is_refused and hold.is_at_fault)
         return Batch(
-            id=fingerprint(held),
+            id=batch_id(session, held),
             run=_past_run(hold),
             state=hold.state,
             why=why_held(hold),
-            is_good=hold.state == "waiting" or not hold.is_at_fault,
+            is_at_fault=hold.is_at_fault and hold.state != "waiting",
+            is_new_definition=is_new,
             tests=[tests[name] for name in hold.tests if name in tests],
             relation=None if hold.holding == "mark" else str(held.relation),
-            release=" ".join(self._release(held)) if is_released else None,
-            discard=" ".join(self._discard(held)) if held == next_to_settle(self.held) else None,
+            release=" ".join(self._release(held, is_new)) if is_released else None,
+            discard=" ".join(self._discard(held, is_new))
+            if held == next_to_settle(self.held)
+            else None,
         )
 
-    def _release(self, held: Held) -> Iterator[str]:
+    def _release(self, held: Held, is_new_definition: bool) -> Iterator[str]:
         hold = held.hold
-        if hold.is_exposed:
+        if is_new_definition:
+            yield "The view's new definition is published, and readers see the rows that it gives."
+        elif hold.is_exposed:
             yield "Readers see the failing rows already, and go on seeing them. The hold ends."
         elif hold.state == "waiting" or not hold.is_at_fault:
             yield "This batch goes through the gate, and is published if it passes."
@@ -108,8 +119,16 @@ class _Holds:
         if self.skipped:
             yield f"Then {_listed(self.skipped)} will be built, still behind the gate."
 
-    def _discard(self, held: Held) -> Iterator[str]:
-        yield _what_is_lost(held.hold)
+    def _discard(self, held: Held, is_new_definition: bool) -> Iterator[str]:
+        hold = held.hold
+        if hold.state == "waiting":
+            yield "This batch is not tested yet: it only waited, so its rows may be good or bad."
+        elif not hold.is_at_fault:
+            yield "This batch is not at fault: it is held only with the rest of its group."
+        if is_new_definition:
+            yield "The view's new definition is dropped, and readers keep the published one."
+        if hold.is_exposed or not is_new_definition:
+            yield _what_is_lost(hold)
         if names := self._companions(held):
             yield f"The same run of {names} is dropped with it."
         if others := len(self.held) - 1:
@@ -121,6 +140,14 @@ class _Holds:
         return ""
 
 
+def _redefines(session: Session, held: Held, target: Relation) -> bool:
+    if not (found := session.find(held.relation)) or found.kind != "view":
+        return False
+    if not (published := session.find(target)) or published.kind != "view":
+        return bool(published)
+    return session.view_query(held.relation) != session.view_query(target)
+
+
 def _what_is_lost(hold: Hold) -> str:
     if hold.is_exposed:
         return (
@@ -130,7 +157,7 @@ def _what_is_lost(hold: Hold) -> str:
     if hold.holding == "whole":
         return "These rows are dropped for good. The published table stays, until its next build."
     return (
-        "All the rows of this batch are dropped for good, the sound ones too. "
+        "All the rows of this batch are dropped for good, any sound ones too. "
         "The table lacks them, unless a later run reads them again."
     )
 

@@ -1,21 +1,26 @@
 """The state of every table, from the project and its history."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from itertools import chain
 
-from sluicegate.core.graph import reachable
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import name_of as name_in
-from sluicegate.engines.base.relations import ASIDE
 from sluicegate.history.metrics import standing_alarms
-from sluicegate.history.results import last_published, last_skipped, latest_outcomes, recently_run
+from sluicegate.history.results import (
+    last_published,
+    last_skipped,
+    published_outcomes,
+    recently_run,
+)
 from sluicegate.history.store import History
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.subjects import shown
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import privacy_of
+from sluicegate.quality.samples import as_shown_now
 from sluicegate.server.descriptions import first_line
 from sluicegate.server.health.decisions import decisions
 from sluicegate.server.health.layers import layers_of
@@ -51,9 +56,9 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
         for id, node in nodes.items()
         if node.resource_type != "exposure"
     }
-    latest = latest_outcomes(history, [each for ids in checks.values() for each in ids])
-    for id in _about_unpublished_rows(latest, manifest):
-        del latest[id]
+    latest = published_outcomes(history, [each for ids in checks.values() for each in ids])
+    for id in latest.keys() & manifest.nodes:
+        latest[id] = as_shown_now(latest[id], manifest.nodes[id], privacy_of(project.compiler))
     waived, is_settled = waivers_in_force(history), _settled_since(history)
     held = {hold.table_id for hold in holds if hold.is_held}
     missed = {hold.table_id: hold.missed for hold in holds if hold.missed}
@@ -109,15 +114,6 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
     )
 
 
-def _about_unpublished_rows(latest: Mapping[str, Outcome], manifest: Manifest) -> Iterator[str]:
-    """Yield the tests that last failed on held rows, which say nothing of what readers see."""
-    rejected = [id for id, outcome in latest.items() if outcome.held_in and not outcome.exposed_to]
-    below = [latest[id] for id in reachable(rejected, manifest.children) & latest.keys()]
-    yield from (
-        each.id for each in below if each.kind == "test" and f"{ASIDE}held" in str(each.sql)
-    )
-
-
 def _settled_since(history: History) -> Callable[[Outcome], bool]:
     """Return a test of whether a table was released or discarded after an outcome."""
     last = {each.table: each.at for each in reversed(decisions(history))}
@@ -150,9 +146,9 @@ def _trace_upstream(tables: Sequence[Table], manifest: Manifest) -> None:
 def survey_of_history(history: History) -> Survey:
     """Return health from the history alone, where the project cannot be read."""
     waived, is_settled = waivers_in_force(history), _settled_since(history)
-    outcomes = latest_outcomes(history, recently_run(history)).values()
+    outcomes = published_outcomes(history, recently_run(history)).values()
     names = {o.relation: o.name for o in outcomes if o.relation and not o.kind.endswith("test")}
-    rejected = {o.relation for o in outcomes if o.held_in and not (o.exposed_to and is_settled(o))}
+    rejected = {o.relation for o in outcomes if o.held_in and not is_settled(o)}
     found = (
         problem_of_outcome(
             o, None, names.get(o.relation or "", o.name), waived, is_over=is_settled(o)

@@ -58,12 +58,14 @@ class Batch(msgspec.Struct, kw_only=True):
     """What one run left held of a table."""
 
     id: Name
-    """Changes whenever the hold does."""
+    """Changes whenever the hold or its rows do."""
     run: PastRun
     state: Literal["rejected", "waiting", "leftover"]
     why: str
-    is_good: bool
-    """Whether it is held only because of another batch or table."""
+    is_at_fault: bool
+    """If not, it is held only because of another batch or table."""
+    is_new_definition: bool
+    """Whether it is a view whose SQL differs from that of the published one."""
     tests: list[NamedTest]
     relation: Name | None
     """Where its rows are. None for a source or a view whose failed tests are only on record."""

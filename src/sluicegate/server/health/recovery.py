@@ -7,12 +7,15 @@ import msgspec
 from sluicegate.core.names import Name
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import fingerprint
+from sluicegate.history.runs import find_runs, outcomes_of_run
 from sluicegate.project.nodes import Node
 from sluicegate.publish.quarantine import find_quarantine
-from sluicegate.publish.versions import Log, Versions
+from sluicegate.publish.versions import Log, Version, Versions
 
 
 class Quarantined(msgspec.Struct):
+    id: Name
+    """Changes whenever its rows do."""
     relation: Name
     rows: int
     can_retry: bool
@@ -24,6 +27,8 @@ class KeptVersion(msgspec.Struct):
     at: datetime | None
     run_id: Name
     rows: int | None
+    caution: str
+    """Which tests it failed when it was published, if the history knows of any."""
 
 
 class KeptVersions(msgspec.Struct):
@@ -48,13 +53,28 @@ def recovery_of(project: RunContext, node: Node) -> Recovery:
     table = project.compiler.relation(node)
     with project.session(node) as session:
         quarantine = find_quarantine(session, table)
-        if quarantine and (rows := session.count(quarantine.relation)):
-            found.quarantine = Quarantined(str(quarantine.relation), rows, not node.is_view)
+        if quarantine and (rows := (contents := session.checksum(quarantine.relation))[0]):
+            id, name = fingerprint(contents), str(quarantine.relation)
+            found.quarantine = Quarantined(id, name, rows, not node.is_view)
         if log := Versions(session, table).read():
-            found.kept = _kept(log)
+            found.kept = _kept(project, node, log)
     return found
 
 
-def _kept(log: Log) -> KeptVersions:
-    versions = [KeptVersion(v.number, v.at, v.run, v.rows) for v in reversed(log.versions)]
+def _kept(project: RunContext, node: Node, log: Log) -> KeptVersions:
+    versions = [
+        KeptVersion(v.number, v.at, v.run, v.rows, _caution(project, node, v))
+        for v in reversed(log.versions)
+    ]
     return KeptVersions(fingerprint(log), log.current, versions, log.reason)
+
+
+def _caution(project: RunContext, node: Node, version: Version) -> str:
+    tests = [test.unique_id for test in project.manifest.tests_by_subject[node.unique_id]]
+    outcomes = outcomes_of_run(project.history, version.run, among=tests) if tests else []
+    failed = [o.name for o in outcomes if o.as_verdict_on_rows().failed and not o.is_of_unpublished]
+    if not failed:
+        return ""
+    is_release = find_runs(project.history, id=version.run, name="release")
+    how = "released" if is_release else "published"
+    return f"Version {version.number} was {how} with failing tests: {', '.join(sorted(failed))}."

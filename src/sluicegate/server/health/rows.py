@@ -9,19 +9,24 @@ from sluicegate.core.names import Name
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import all_holds
-from sluicegate.engines.base.relations import ASIDE
+from sluicegate.dbt.job import Job
+from sluicegate.dbt.materializations.snapshot import Snapshot
+from sluicegate.engines.base.relations import ASIDE, Relation
 from sluicegate.engines.base.session import Session
-from sluicegate.history.results import past_outcomes
+from sluicegate.history.results import past_outcomes, published_outcomes
 from sluicegate.project.nodes import Node
 from sluicegate.publish.holds import Held
 from sluicegate.quality.failing_rows import showable
 from sluicegate.quality.privacy import is_near_hidden, redacted_message
 from sluicegate.server.grids import Grid, grid_of
 from sluicegate.server.refusals import Forbidden
+from sluicegate.sql.edits import with_ctes
 from sluicegate.sql.tokens import tokenize
 
 MOST_ROWS = 100_000
 _RESULTS_SEARCHED = 100
+_PUBLISHED = "These are published rows, which readers see now."
+_INPUT = "as_it_would_be"
 
 
 class Excerpt(msgspec.Struct):
@@ -47,27 +52,35 @@ def table_rows(project: RunContext, reader: Node, query: str, limit: int) -> Exc
 
 
 def failing_rows(project: RunContext, test: Node, batch: Held | None, limit: int) -> Excerpt:
-    """Return the rows that fail a test where they now are: as it last ran, or in a held batch."""
+    """Return the rows that fail a test: in a held batch, or else among the published rows."""
     held = {each.relation.name.lower() for holds in all_holds(project).values() for each in holds}
-    outcome, note = _failure(project, test, batch), ""
+    outcome, note = _failure(project, test, batch), "" if batch else _PUBLISHED
     if outcome and outcome.sql and outcome.findings and _can_read(project, outcome.sql, held):
-        whole, stored = outcome.findings.rows_query, outcome.findings.failures_table
-        own = f"select * from {stored}" if stored else outcome.sql
+        whole, own = outcome.findings.rows_query, outcome.sql
     else:
         whole, own, note = _asked_anew(project, test, batch)
     if whole:
         return msgspec.structs.replace(table_rows(project, test, whole, limit), note=note)
     if is_near_hidden(test, project.manifest):
-        raise Forbidden("these rows may hold a column that has `samples: false`.")
+        raise Forbidden(
+            "This test's result is not shown. sluice cannot tell which rows it points at, and "
+            "it may have values of a column with `samples: false`. Run its SQL in the warehouse."
+        )
     note = f"{note} This test points at no single rows, so this is its own result.".lstrip()
     with project.session() as session:
         return Excerpt(*_read(project, session, test, own.strip(), limit), [], note)
 
 
 def _failure(project: RunContext, test: Node, batch: Held | None) -> Outcome | None:
-    """Return the test's last result, or the last that was about a batch."""
+    """Return the test's last result that was about a batch alone, or about the published rows."""
+    if not batch:
+        found = published_outcomes(project.history, [test.unique_id]).get(test.unique_id)
+        # A held view's query is that of its new definition.
+        return None if found and f"{ASIDE}held" in str(found.sql) else found
+    if batch.hold.holding == "input" and batch.hold.node_id in test.depends_on.nodes:
+        return None  # It was tested together with the snapshot's earlier inputs.
     newest_first = reversed(past_outcomes(project.history, test.unique_id, _RESULTS_SEARCHED))
-    return next((o for o in newest_first if not batch or str(batch.relation) in str(o.sql)), None)
+    return next((o for o in newest_first if str(batch.relation) in str(o.sql)), None)
 
 
 def _can_read(project: RunContext, sql: str, held: Collection[str]) -> bool:
@@ -78,14 +91,20 @@ def _can_read(project: RunContext, sql: str, held: Collection[str]) -> bool:
 
 def _asked_anew(project: RunContext, test: Node, batch: Held | None) -> tuple[str | None, str, str]:
     """Return a query for whole rows if there is one, the test's own, and what they read."""
-    overrides = {batch.hold.node_id: batch.relation} if batch else {}
+    overrides: dict[str, Relation | str] = {batch.hold.node_id: batch.relation} if batch else {}
     if overrides.keys() & test.depends_on.nodes:
         note = "These rows fail within the batch. The published rows were not read."
     else:
-        note = "These are published rows, which readers see now."
+        note = _PUBLISHED
     with project.session(test) as session:
+        ctes, dialect = [], session.engine.dialect
+        if batch and batch.hold.holding == "input":
+            job = Job(project, project.manifest.nodes[batch.hold.node_id], session)
+            ctes.append((_INPUT, Snapshot(job, batch).as_held(batch.relation)))
+            overrides[batch.hold.node_id] = _INPUT
         own = project.compiler.context(test, session, ref_overrides=overrides).compile()
-        return project.tester.failing_rows(test, session, overrides), own, note
+        whole = project.tester.failing_rows(test, session, overrides)
+    return whole and with_ctes(whole, ctes, dialect), with_ctes(own, ctes, dialect), note
 
 
 def _read(

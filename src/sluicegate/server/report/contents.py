@@ -58,9 +58,9 @@ def gather(project: RunContext, depth: Depth) -> Contents:
         gaps.append(f"Holds and advice are left out: {error}")
     found = survey(project, holds, is_exact=not gaps)
     found.gaps += gaps
-    tests, waivers = manifest.tests_by_subject, waivers_in_force(history)
+    waivers = waivers_in_force(history)
     ids = [table.id for table in found.tables]
-    details = {id: details_of(manifest.nodes[id], tests[id], history, waivers) for id in ids}
+    details = {id: details_of(project, manifest.nodes[id], waivers) for id in ids}
     for id, types in _catalogued(project.target_path / catalog.FILE).items():
         if id in details:
             details[id].columns = with_types(details[id].columns, types)

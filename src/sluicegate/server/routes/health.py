@@ -41,8 +41,7 @@ def read_health(context: RequestContext) -> Survey:
 
 @routes("GET /api/tables/{id}")
 def read_table(context: RequestContext, id: str) -> Details:
-    node, tests = context.node(id), context.project.manifest.tests_by_subject[id]
-    return details_of(node, tests, context.history, waivers_in_force(context.history))
+    return details_of(context.project, context.node(id), waivers_in_force(context.history))
 
 
 @routes("GET /api/tables/{id}/columns")

@@ -3,6 +3,7 @@
 An action takes the `id` of what the page showed as `seen`, and is refused if that has changed.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -33,7 +34,7 @@ Seen = Annotated[str | None, Body(embed=True)]
 def read_failing_rows(
     context: RequestContext, id: str, batch: str | None = None, limit: Limit = ROWS
 ) -> Excerpt:
-    """The whole rows that fail a test: as it last ran, or in one held batch."""
+    """The whole rows that fail a test: among the published rows, or in one held batch."""
     test = context.node(id)
     if test.resource_type != "test" or is_monitor(test):
         raise NotFound(f"'{test.name}' is not a test of rows.")
@@ -62,7 +63,8 @@ def read_release_changes(context: RequestContext, id: str, batch: str) -> TableD
 def _batch(context: RequestContext, id: str, node: Node | None = None) -> Held:
     holds = all_holds(context.project)
     among = [holds.get(node.unique_id, [])] if node else holds.values()
-    found = next((each for theirs in among for each in theirs if fingerprint(each) == id), None)
+    # The rest of an id is that of its rows, which are read as they are now.
+    found = next((h for theirs in among for h in theirs if id.startswith(fingerprint(h))), None)
     if not found:
         raise NotFound("that batch is no longer held as it was. Look at the table again.")
     return found
@@ -78,7 +80,7 @@ class Verdict:
 def release_hold(context: RequestContext, id: str, verdict: Verdict) -> Ending:
     """Publishes a held batch, builds what was skipped, and answers when that has ended."""
     words = "release", context.node(id).unique_id, f"--reason={verdict.reason}"
-    return run_command(context, *words, seen=verdict.seen)
+    return _settle(context, words, verdict)
 
 
 @routes("POST /api/holds/{id}/discard")
@@ -86,7 +88,14 @@ def discard_hold(context: RequestContext, id: str, verdict: Verdict | None = Non
     """Drops the oldest batch or, with none, gives up the table's missed runs."""
     verdict = verdict or Verdict()
     words = "discard", context.node(id).unique_id, f"--reason={verdict.reason}"
-    return run_command(context, *words, seen=verdict.seen)
+    return _settle(context, words, verdict)
+
+
+def _settle(context: RequestContext, words: Sequence[str], verdict: Verdict) -> Ending:
+    try:
+        return run_command(context, *words, seen=verdict.seen)
+    finally:
+        context.site.holds.forget()  # A refusal ends no run, and may mean that rows were edited.
 
 
 @routes("POST /api/holds/{id}/backfill")
@@ -113,8 +122,8 @@ def read_quarantine(context: RequestContext, id: str, limit: Limit = ROWS) -> Ex
 
 
 @routes("POST /api/tables/{id}/quarantine/retry")
-def retry_quarantine(context: RequestContext, id: str) -> Ending:
-    return run_command(context, "quarantine", context.node(id).unique_id, "--retry")
+def retry_quarantine(context: RequestContext, id: str, seen: Seen = None) -> Ending:
+    return run_command(context, "quarantine", context.node(id).unique_id, "--retry", seen=seen)
 
 
 @routes("GET /api/tables/{id}/rollback")
