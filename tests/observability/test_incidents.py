@@ -81,7 +81,7 @@ def test_a_cause_that_is_found_later_takes_the_incident_over(chain):
     assert "Its cause is now raw.orders" in told(chain)[2][1]
 
 
-def test_a_hold_and_its_test_are_one_incident_that_outlasts_a_release(chain):
+def test_a_hold_and_its_test_are_one_incident_that_a_release_resolves(chain):
     arrive(chain, 1, amount="null")
     chain.sluice("build", exit=1)
     assert "not_null_staged_amount" in chain.sluice("incidents show 1")
@@ -89,8 +89,7 @@ def test_a_hold_and_its_test_are_one_incident_that_outlasts_a_release(chain):
     chain.sluice("test")
     assert subjects(chain) == ["Incident 1: staged is held"]
     chain.sluice("release staged --reason known")
-    (later,) = subjects(chain)[1:]
-    assert later.startswith("Incident 1") and later.endswith("staged fails a test")
+    assert subjects(chain)[1:] == ["Incident 1 is resolved: staged"]
 
 
 def test_a_stale_source_opens_an_incident(chain):

@@ -20,15 +20,7 @@ def test_a_discard_resolves_the_incident_and_says_why(duck_shop):
 def test_a_release_is_no_recovery(duck_shop):
     have_a_bad_day(duck_shop).sluice("release orders --reason Real")
     incident = of_orders(duck_shop)
-    assert (incident["status"], incident["title"]) == ("open", "orders fails a test")
-    assert incident["note"] == "Released: Real"
-
-
-def test_a_release_of_mended_rows_resolves_the_incident(duck_shop):
-    (held,) = (name for name in have_a_bad_day(duck_shop).tables() if "_sluice_held" in name)
-    duck_shop.sql(f"update {held} set status = 'placed'")
-    duck_shop.sluice("release orders --reason Mended")
-    assert of_orders(duck_shop)["resolution"] == "released"
+    assert (incident["resolution"], incident["note"]) == ("released", "Released: Real")
 
 
 def test_a_table_stays_held_while_another_batch_waits(duck_shop):

@@ -32,5 +32,9 @@ def retest(project: RunContext, report: Report, ids: Collection[str]) -> Report:
         findings.failures_table = None
     save_outcomes(project.history, project.invocation.id, found)
     if failed := [each.name for each in found if each.failed]:
-        project.say(f"The rows that are published now fail {', '.join(failed)}.")
+        project.say(still_failing(failed))
     return replace(report, retested=project.invocation.workspace.mask(found))
+
+
+def still_failing(tests: Collection[str]) -> str:
+    return f"The rows that are published now fail {', '.join(tests)}."

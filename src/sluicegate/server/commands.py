@@ -5,6 +5,7 @@ import msgspec
 from sluicegate.core.events import Event, Note
 from sluicegate.dbt.gate.held import name_of
 from sluicegate.dbt.invoke import invoke
+from sluicegate.dbt.retest import still_failing
 from sluicegate.dbt.summary import summarize
 from sluicegate.observability.incidents.observer import observe
 from sluicegate.server.site import RequestContext
@@ -45,5 +46,7 @@ def run_command(context: RequestContext, *words: str, seen: str | None = None) -
     observe(report)
     if (settled := report.settled) and settled.how == "released":
         said = [f"Released {', '.join(map(name_of, settled.holds))}."]
+        if failed := [each.name for each in report.retested if each.failed]:
+            said.append(still_failing(failed))
     said += [summarize(report.outcomes)] if report.outcomes else []
     return Ending("\n".join(said), bool(report.exit_code))

@@ -9,6 +9,7 @@ from support.troubled import hold_two_days
 PEOPLE = "model.shop.people"
 TESTED = "models: [{name: %s, columns: [{name: id, data_tests: [unique, not_null]}]}]"
 WELL, FAILING = ("healthy", "pass", []), ("failing", "fail", ["people fails a test"])
+ACCEPTED = ("failing", "fail", [])
 
 
 def publish_people(shop, tested="people", **config):
@@ -49,7 +50,7 @@ def known(client, shop, table=PEOPLE):
 def test_a_pass_on_the_old_rows_says_nothing_of_those_released(serve, duck_shop, config):
     hold(publish_people(duck_shop, **config)).sluice("test -s people")
     assert "now fail unique_people_id" in duck_shop.sluice("release people --reason Known")
-    assert known(serve(duck_shop.root), duck_shop) == FAILING
+    assert known(serve(duck_shop.root), duck_shop) == ACCEPTED
 
 
 def test_a_rollback_brings_back_a_version_s_failures(serve, shop):
@@ -75,7 +76,7 @@ def test_a_discard_leaves_what_is_known_of_the_published_rows(serve, duck_shop):
     duck_shop.sql("delete from raw; insert into raw values (null)")
     duck_shop.sluice("build", exit=1)  # These rows pass `unique`.
     duck_shop.sluice("discard people")
-    assert known(client, duck_shop) == FAILING
+    assert known(client, duck_shop) == ACCEPTED
     assert client.call(f"GET /tests/{check_of(client)['id']}/rows")["total"] == 3
     hold(hold(duck_shop)).sluice("discard people")
     assert known(client, duck_shop) == FAILING
@@ -86,7 +87,7 @@ def test_a_batch_that_follows_released_rows_does_not_excuse_them(serve, duck_sho
     duck_shop.sluice("backfill totals")
     (problem,) = serve(duck_shop.root).call("GET /health")["problems"]
     (incident,) = json.loads(duck_shop.sluice("incidents --json"))
-    assert (problem["status"], incident["severity"]) == ("failing", "error")
+    assert (problem["status"], incident["severity"]) == ("failing", "warn")
 
 
 def test_a_view_that_holds_its_table_fails_only_once_that_is_released(serve, duck_shop):
@@ -94,7 +95,7 @@ def test_a_view_that_holds_its_table_fails_only_once_that_is_released(serve, duc
     assert known(client, duck_shop, view)[1:] == ("pass", ["people is held"])
     assert check_of(client, view)["unpublished"]["status"] == "fail"
     duck_shop.sluice("release people --reason Known")
-    assert known(client, duck_shop, view) == ("failing", "fail", ["shown fails a test"])
+    assert known(client, duck_shop, view) == ACCEPTED
 
 
 def test_a_pass_ends_with_its_rows(serve, duck_shop):

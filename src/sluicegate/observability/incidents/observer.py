@@ -107,13 +107,11 @@ def record(
     """`checked` has the keys of all checks that ran. Returns the incidents that they bear on."""
     from sluicegate.observability.incidents.register import Register
     from sluicegate.observability.incidents.routing import notify
-    from sluicegate.observability.incidents.settlements import note_settlement, resume_signals
+    from sluicegate.observability.incidents.settlements import note_settlement
 
     with history.transaction():
         register = Register(history, manifest, moment)
         causes = {incident.id: incident.cause_id for incident in register.incidents}
-        if settled:
-            resume_signals(settled, register.incidents, {signal.key for signal in signals})
         touched = register.update(checked, signals)
         if settled:
             note_settlement(settled, touched)

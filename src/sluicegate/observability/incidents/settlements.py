@@ -10,7 +10,6 @@ from sluicegate.history.incidents import Incident, Signal
 from sluicegate.history.results import published_outcomes
 from sluicegate.history.store import History
 from sluicegate.observability.incidents.signals import of_result
-from sluicegate.project.elementary import is_monitor
 from sluicegate.project.manifest import Manifest
 
 
@@ -43,28 +42,16 @@ def of_published_rows(
 ) -> list[Signal]:
     """Return the signals of those tests, of the `ending`, that the published rows still fail.
 
-    A pass on rows that were kept back ends none, and nor does a decision about such rows.
+    A pass on rows that were kept back ends none, and nor does their discard. A release does, since
+    a person has accepted the failures.
     """
+    if report.settled and report.settled.how == "released":
+        return []
     answered = {o.id for o in report.outcomes if o.status != "skipped" and not o.is_of_unpublished}
-    is_release = report.settled and report.settled.how == "released"
     tests = (manifest.nodes[id] for id in (manifest.nodes.keys() & ending) - answered)
-    ids = [
-        test.unique_id
-        for test in tests
-        if test.resource_type == "test" and not (is_release and is_monitor(test))
-    ]
+    ids = [test.unique_id for test in tests if test.resource_type == "test"]
     known = published_outcomes(history, ids).values()
     return [signal for outcome in known if (signal := of_result(outcome, manifest, moment))]
-
-
-def resume_signals(
-    settled: Settlement, incidents: Sequence[Incident], keys: Collection[str]
-) -> None:
-    """Keep in a hold's incident the tests that fail again, though the old rows had passed them."""
-    for incident in incidents:
-        if any(signal.node_id in settled.holds for signal in incident.standing):
-            for signal in (each for each in incident.signals if each.key in keys):
-                signal.ended_at = None
 
 
 def note_settlement(settled: Settlement, incidents: Sequence[Incident]) -> None:

@@ -23,7 +23,7 @@ def of_outcomes(
     """The keys of the checks that ran, and what they found."""
     checked, signals = set(), []
     which = invocation.flags.get("which")
-    for outcome in (each.as_verdict_on_rows() for each in outcomes):
+    for outcome in outcomes:
         node = manifest.nodes.get(outcome.id)
         if not node or outcome.status in ("skipped", "no-op"):
             continue
