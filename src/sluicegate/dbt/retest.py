@@ -1,16 +1,20 @@
 """Find out what is true of rows that a release or a rollback has published past their tests."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
+
 from sluicegate.core.errors import SluiceError
-from sluicegate.core.outcomes import Outcome
+from sluicegate.core.outcomes import Outcome, now
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.request import Report
 from sluicegate.dbt.tasks import views_above
-from sluicegate.history.runs import save_outcomes
+from sluicegate.history.runs import outcomes_of_run, save_outcomes
 from sluicegate.project.elementary import is_monitor
+from sluicegate.project.nodes import Node
+from sluicegate.publish.versions import Version
 
 
 def retest(project: RunContext, report: Report, ids: Collection[str]) -> Report:
@@ -30,6 +34,25 @@ def retest(project: RunContext, report: Report, ids: Collection[str]) -> Report:
                 found += project.tester.run(tests, session, subject=node, store=lambda *_: None)
     for findings in filter(None, (each.findings for each in found)):
         findings.failures_table = None
+    return _reported(project, report, found)
+
+
+def recall(project: RunContext, report: Report, versions: Iterable[tuple[Node, Version]]) -> Report:
+    """Give restored versions the results that they had, since a rollback must read no rows."""
+    earlier = (o for node, kept in versions for o in results_of(project, node, kept))
+    found = [msgspec.structs.replace(each, started_at=now(), seconds=0.0) for each in earlier]
+    return _reported(project, report, found)
+
+
+def results_of(project: RunContext, node: Node, version: Version) -> list[Outcome]:
+    """Return what the run that published a version found of it, as far as the history knows."""
+    tests = [test.unique_id for test in project.manifest.tests_by_subject[node.unique_id]]
+    outcomes = outcomes_of_run(project.history, version.run, among=tests) if tests else []
+    ran = (each for each in outcomes if each.status != "skipped" and not each.is_of_unpublished)
+    return [each.as_verdict_on_rows() for each in ran]
+
+
+def _reported(project: RunContext, report: Report, found: list[Outcome]) -> Report:
     save_outcomes(project.history, project.invocation.id, found)
     if failed := [each.name for each in found if each.failed]:
         project.say(still_failing(failed))

@@ -17,7 +17,7 @@ from sluicegate.dbt.job import Job
 from sluicegate.dbt.reporter import outcome_of
 from sluicegate.dbt.request import Report, Request
 from sluicegate.dbt.restorer import NodeRestorer
-from sluicegate.dbt.retest import retest
+from sluicegate.dbt.retest import recall
 from sluicegate.dbt.run_record import conclude
 from sluicegate.dbt.summary import counted
 from sluicegate.engines.base.relations import Relation
@@ -74,7 +74,13 @@ def execute(request: Request) -> Report:
             f"To undo this: sluice rollback --run {project.invocation.id[:SHORT_ID]} --reason ..."
         )
         report = conclude(request, project, outcomes, run_results=False)
-        return retest(project, report, [each.id for each in reverts if each.node])
+        restored = [
+            (subject.node, version)
+            for subject, revert in reverts.items()
+            for version in revert.log.versions
+            if subject.node and version.number == revert.to
+        ]
+        return recall(project, report, restored)
 
 
 class _Plan:

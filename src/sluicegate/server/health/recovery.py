@@ -7,7 +7,8 @@ import msgspec
 from sluicegate.core.names import Name
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import fingerprint
-from sluicegate.history.runs import find_runs, outcomes_of_run
+from sluicegate.dbt.retest import results_of
+from sluicegate.history.runs import find_runs
 from sluicegate.project.nodes import Node
 from sluicegate.publish.quarantine import find_quarantine
 from sluicegate.publish.versions import Log, Version, Versions
@@ -70,9 +71,7 @@ def _kept(project: RunContext, node: Node, log: Log) -> KeptVersions:
 
 
 def _caution(project: RunContext, node: Node, version: Version) -> str:
-    tests = [test.unique_id for test in project.manifest.tests_by_subject[node.unique_id]]
-    outcomes = outcomes_of_run(project.history, version.run, among=tests) if tests else []
-    failed = [o.name for o in outcomes if o.as_verdict_on_rows().failed and not o.is_of_unpublished]
+    failed = [outcome.name for outcome in results_of(project, node, version) if outcome.failed]
     if not failed:
         return ""
     is_release = find_runs(project.history, id=version.run, name="release")
