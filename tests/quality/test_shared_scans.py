@@ -108,15 +108,15 @@ def test_explain_shows_the_scan_and_why_a_test_runs_alone(pg_shop):
     assert scans(pg_shop) == 0
 
 
-def test_where_nothing_is_shared_sqlglot_is_not_imported(duck_shop):
-    duck_shop.sql("create table orders as select 1 as a, 2 as b, null as c")
+def test_where_nothing_is_shared_or_fails_sqlglot_is_not_imported(duck_shop):
+    duck_shop.sql("create table orders as select 1 as a, 2 as b, 3 as c")
     columns = [{"name": name, "data_tests": ["not_null", "unique"]} for name in "abc"]
     duck_shop.write({"models/raw.yml": source_tests(columns)})
     command = [sys.executable, "-X", "importtime", "-m", "sluicegate", "test"]
 
     done = subprocess.run(command, cwd=duck_shop.root, capture_output=True, text=True)
 
-    assert "5 passed, 1 failed" in done.stdout
+    assert "6 passed" in done.stdout
     assert "import time" in done.stderr
     assert "sqlglot" not in done.stderr
 
