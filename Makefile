@@ -7,6 +7,7 @@ EXTRAS := dev,postgres,aws,azure,gcp,dlt,excel,spark,databricks,snowflake,snowpa
 
 # Peers and emulators whose pins clash with ours each get an environment in .tools/.
 TOOLS := .tools/dbt .tools/dbt-vendors .tools/fakesnow .tools/sail
+PEERS := .tools/dbt .tools/soda .tools/sqlmesh .tools/dbt-spark
 export ORACLE_DBT ?= $(CURDIR)/.tools/dbt/bin/dbt
 # Otherwise each command would compile all that it imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -46,7 +47,9 @@ conformance: .venv/dev .tools/conformance/ready
 	SLUICE=$(CURDIR)/$(BIN)/sluice conformance/with-postgres \
 		.tools/conformance/bin/pytest conformance -n 2 --dist loadscope $(ARGS)
 
-bench: .venv/dev .tools/dbt/ready .tools/soda/ready .tools/sqlmesh/ready .tools/dbt-spark/ready web
+# No side may be timed while it compiles. Some packages hold templates that are not Python.
+bench: .venv/dev $(PEERS:%=%/ready) web
+	-$(BIN)/python -m compileall -qq -j 0 .venv $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:

@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"{', '.join(WORKLOADS)}, or a project's folder")
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many is shown")
     arguments = parser.parse_args()
-    # As pip does for the peers. Where Python may not save bytecode, a checkout has none.
+    # As `make bench` does for the peers. Where Python may not save bytecode, a checkout has none.
     compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     for name in arguments.names or WORKLOADS:
         with tempfile.TemporaryDirectory(prefix="sluice-bench") as scratch:
