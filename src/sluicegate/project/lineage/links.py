@@ -1,12 +1,13 @@
 """Follow one column up to where it comes from, or down to all that it reaches."""
 
 from collections import deque
+from functools import cache
 from typing import NamedTuple
 
 from sluicegate.core.graph import reachable
 from sluicegate.project.lineage.graph import ColumnLineage
 from sluicegate.project.nodes import Node
-from sluicegate.sql.lineage.trails import ALL, ROWS, Edge, Trail
+from sluicegate.sql.lineage.trails import ALL, ROWS, Trail
 
 
 class ColumnId(NamedTuple):
@@ -29,11 +30,8 @@ def inputs(lineage: ColumnLineage, column: ColumnId) -> list[Link]:
     columns, name = lineage.traced(lineage.manifest.nodes[column.node]).columns, column.column
     trail = columns.rows if name == ROWS else columns.whole_row if name == ALL else None
     trail = trail or columns.column(name) or Trail.lost("it has no such column")
-    return [_link(edge, column) for edge in sorted(trail.edges)]
-
-
-def _link(edge: Edge, target: ColumnId) -> Link:
-    return Link(ColumnId(edge.table, edge.column), target, edge.only_filters, edge.doubt)
+    edges = sorted(trail.edges)
+    return [Link(ColumnId(e.table, e.column), column, e.only_filters, e.doubt) for e in edges]
 
 
 def upstream(lineage: ColumnLineage, start: ColumnId) -> list[Link]:
@@ -71,29 +69,30 @@ def _into(lineage: ColumnLineage, node: Node, reached: dict[str, set[str]]) -> l
     parents = [id for id in node.depends_on.nodes if id in reached]
     above = [ColumnId(id, name) for id in parents for name in sorted(reached[id])]
     passed = (name for _, name in above if name not in (ROWS, ALL) and columns.rests)
-    names = [*columns.named, *(name for name in passed if columns.column(name)), ROWS]
-    links = [
-        each
-        for name in dict.fromkeys(names)
-        for each in inputs(lineage, ColumnId(node.unique_id, name))
-    ]
-    unnamed = [*(r.trail for r in columns.rests), *(t for name, t in columns.listed if not name)]
-    links += (_link(e, ColumnId(node.unique_id, ALL)) for t in unnamed for e in sorted(t.edges))
+    trails = [(name, columns.column(name)) for name in dict.fromkeys([*columns.named, *passed])]
+    trails += [(ROWS, columns.rows), *((ALL, rest.trail) for rest in columns.rests)]
+    trails += ((ALL, trail) for name, trail in columns.listed if not name)
 
-    def meant(source: ColumnId) -> list[ColumnId]:
+    @cache
+    def meant(table: str, column: str) -> list[ColumnId]:
         """Return the reached columns that an edge may mean."""
-        if not source.node:
-            return [each for each in above if source.column in (ALL, ROWS, each.column)]
-        own = reached.get(source.node, set())
-        if source.column == ALL:
-            return [ColumnId(source.node, name) for name in sorted(own - {ROWS})]
-        if source.column in own:
-            return [source]
-        if ALL not in own or source.column in (ROWS, *lineage.table(nodes[source.node]).named):
+        if not table:
+            return [each for each in above if column in (ALL, ROWS, each.column)]
+        own = reached.get(table, set())
+        if column == ALL:
+            return [ColumnId(table, name) for name in sorted(own - {ROWS})]
+        if column in own:
+            return [ColumnId(table, column)]
+        if ALL not in own or column in (ROWS, *lineage.table(nodes[table]).named):
             return []
-        return [source._replace(column=ALL)]
+        return [ColumnId(table, ALL)]
 
-    return [link._replace(source=source) for link in links for source in meant(link.source)]
+    return [
+        Link(source, ColumnId(node.unique_id, name), edge.only_filters, edge.doubt)
+        for name, trail in trails
+        for edge in sorted(trail.edges if trail else ())
+        for source in meant(edge.table, edge.column)
+    ]
 
 
 def has_query(node: Node) -> bool:
