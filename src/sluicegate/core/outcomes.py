@@ -90,6 +90,10 @@ class Outcome(msgspec.Struct, kw_only=True):
     def failed(self) -> bool:
         return self.status in ("fail", "error")
 
+    @property
+    def ran_on_published_rows(self) -> bool:
+        return self.status != "skipped" and not self.is_of_unpublished
+
     def as_verdict_on_rows(self) -> "Outcome":
         """Return it as a failure if it only warned because its bad rows were published before."""
         is_excused = FAILED_BEFORE in self.remarks

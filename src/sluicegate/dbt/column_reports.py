@@ -52,9 +52,8 @@ def _readers(start: ColumnId, links: list[Link], manifest: Manifest) -> Iterator
             continue
         is_whole = target.column in (ALL, ROWS) or target not in certain
         name = nodes[target.node].shown_name if is_whole else shown(target, nodes)
-        groups["feeds" if target in fed else "filters" if target in certain else "may reach"][
-            name
-        ] = None
+        verb = "feeds" if target in fed else "filters" if target in certain else "may reach"
+        groups[verb][name] = None
     groups["may reach"] |= dict.fromkeys(beyond_lost_trails(links, manifest))
     yield from (f"  {verb}: {', '.join(names)}" for verb, names in sorted(groups.items()) if names)
     yield from (f"  {line}" for line in onlookers(start, links, manifest))

@@ -20,7 +20,7 @@ from sluicegate.publish.versions import Version
 def retest(project: RunContext, report: Report, ids: Collection[str]) -> Report:
     """Test some tables, and the views on them. The results hold nothing and fail no command."""
     manifest = project.manifest
-    answered = {o.id for o in report.outcomes if o.status != "skipped" and not o.is_of_unpublished}
+    answered = {o.id for o in report.outcomes if o.ran_on_published_rows}
     found: list[Outcome] = []
     with suppress(SluiceError), project.session() as session:
         for node in (manifest.nodes[id] for id in [*ids, *views_above(manifest, ids).keys() - ids]):
@@ -48,8 +48,7 @@ def results_of(project: RunContext, node: Node, version: Version) -> list[Outcom
     """Return what the run that published a version found of it, as far as the history knows."""
     tests = [test.unique_id for test in project.manifest.tests_by_subject[node.unique_id]]
     outcomes = outcomes_of_run(project.history, version.run, among=tests) if tests else []
-    ran = (each for each in outcomes if each.status != "skipped" and not each.is_of_unpublished)
-    return [each.as_verdict_on_rows() for each in ran]
+    return [each.as_verdict_on_rows() for each in outcomes if each.ran_on_published_rows]
 
 
 def _reported(project: RunContext, report: Report, found: list[Outcome]) -> Report:

@@ -47,7 +47,7 @@ def of_published_rows(
     """
     if report.settled and report.settled.how == "released":
         return []
-    answered = {o.id for o in report.outcomes if o.status != "skipped" and not o.is_of_unpublished}
+    answered = {o.id for o in report.outcomes if o.ran_on_published_rows}
     tests = (manifest.nodes[id] for id in (manifest.nodes.keys() & ending) - answered)
     ids = [test.unique_id for test in tests if test.resource_type == "test"]
     known = published_outcomes(history, ids).values()

@@ -1,7 +1,6 @@
 """The dbt project that a workspace's pipelines run, for commands and pages outside a run."""
 
 import hashlib
-import json
 import os
 import shutil
 import tempfile
@@ -90,6 +89,7 @@ def for_release(
     from sluicegate.dbt.gate.held import all_holds, next_to_release, node_named
     from sluicegate.pipelines.runtime.planner import has_all_variables
     from sluicegate.pipelines.templates.sandbox import is_template
+    from sluicegate.pipelines.templates.values import as_json
 
     with open_project(
         found.workspace, target=found.target, variables=found.variables, project_dir=found.folder
@@ -104,9 +104,7 @@ def for_release(
     if not (origin := _origin(next(iter(commands), None), pipelines, history)):
         return found
     written = origin.settings
-    is_fixed = not is_template(
-        json.dumps([written.get("env"), written.get("connection")], default=str)
-    )
+    is_fixed = not is_template(as_json([written.get("env"), written.get("connection")]))
     if origin.run and not (is_fixed or has_all_variables(origin.run)):
         raise UsageError(
             "this step's `env` or `connection` may rest on a variable that the held run did not "

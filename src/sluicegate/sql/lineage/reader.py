@@ -263,7 +263,7 @@ class _Reader:
         name = (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
         if self._dialect == "snowflake" and isinstance(call, exp.Explode):
             columns = columns or _FLATTENED
-        if call and isinstance(position := call.args.get("offset"), exp.Identifier):
+        if isinstance(position := call.args.get("offset"), exp.Identifier):
             columns = (*columns, position.name.lower())  # WITH ORDINALITY
         return Source(self._function(call, name), alias or name, columns, is_lateral=True)
 
