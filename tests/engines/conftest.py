@@ -2,7 +2,9 @@
 
 import os
 import uuid
+from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from support import engines
@@ -121,3 +123,11 @@ def snowflake_output(account):
 @pytest.fixture
 def redshift_output(postgres_output, monkeypatch):
     return like_redshift(postgres_output, monkeypatch)
+
+
+@pytest.fixture
+def connect(postgres, postgres_output):
+    """Connects to the Postgres database as another program would."""
+    with ExitStack() as stack:
+        settings = postgres | {"dbname": postgres_output["dbname"], "autocommit": True}
+        yield lambda: stack.enter_context(psycopg.connect(**settings))

@@ -4,14 +4,14 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 
-import psycopg
 import pytest
 
 from sluicegate.core.errors import SluiceError
 from sluicegate.engines.postgres import old_snapshots
 from support.engines import sent
+from support.swaps import named, stage, swap, swap_together
 
 
 @pytest.fixture
@@ -26,37 +26,11 @@ def session(pg_shop):
 
 
 @pytest.fixture
-def connect(postgres, postgres_output):
-    with ExitStack() as stack:
-        settings = postgres | {"dbname": postgres_output["dbname"], "autocommit": True}
-        yield lambda: stack.enter_context(psycopg.connect(**settings))
-
-
-@pytest.fixture
 def old_reader(session, connect, monkeypatch):
     monkeypatch.setattr(old_snapshots, "BRIEF_WAIT", 0.1)
     reader = connect()
     reader.execute("begin isolation level repeatable read; select 1")
     return reader
-
-
-def named(session, name):
-    return session.engine.relation(None, None, name)
-
-
-def stage(session, name, select="select 2 as id", kind="table"):
-    session.create(named(session, name).aside("new"), kind, select)
-
-
-def swap(session, *names, **how):
-    for name in names:
-        session.swap(named(session, name).aside("new"), named(session, name), **how)
-
-
-def swap_together(session, *names):
-    with session.transaction():
-        session.lock_for_swap(named(session, name) for name in names)
-        swap(session, *names)
 
 
 def oid(session, name):
@@ -172,29 +146,6 @@ def test_a_vacuum_is_no_reader(session, connect):
 
 
 # Several tables at once.
-
-
-def test_readers_of_several_tables_see_them_change_together_and_never_deadlock(session, connect):
-    session.run("create view v as select a.id as x, b.id as y from a, b")
-    done = threading.Event()
-
-    def read(reader, sql):
-        seen = set()
-        while not done.is_set():
-            seen.add(tuple(reader.execute(sql).fetchall()))
-        return seen
-
-    with ThreadPoolExecutor() as pool:
-        queries = ("a.id - b.id from a, b", "a.id - b.id from b, a", "x - y from b, v")
-        readers = [pool.submit(read, connect(), f"select {sql}") for sql in queries]
-        try:
-            for id in range(2, 12):
-                stage(session, "a", f"select {id} as id")
-                stage(session, "b", f"select {id} as id")
-                swap_together(session, "a", "b")
-        finally:
-            done.set()
-    assert [reader.result() for reader in readers] == [{((0,),)}] * 3
 
 
 def test_all_the_locks_are_taken_at_once(session, connect):

@@ -21,7 +21,7 @@ _PASSED_ON = (
 class PostgresConnector(Connector[Postgres]):
     def session(self) -> Session:
         engine, profile = self.engine, self.engine.profile
-        session = PostgresSession(engine, self._connect(), profile.lock_wait)
+        session = PostgresSession(engine, self._connect(), profile.lock_wait, self.session)
         try:
             if profile.search_path:
                 session.query(

@@ -10,7 +10,7 @@ from sluicegate.core.errors import QueryError, SluiceError, UsageError
 from sluicegate.engines.base.connection import MAX_ROWS, Reply, Rollback
 from sluicegate.engines.base.engine import Engine
 from sluicegate.engines.base.relations import Column, Kind, Listed, Relation
-from sluicegate.engines.base.session import Config, Restore
+from sluicegate.engines.base.session import Config, Restore, Session
 from sluicegate.engines.postgres import kept_relations, table_objects
 from sluicegate.engines.postgres.commit_guard import GuardedSession
 from sluicegate.engines.postgres.dependent_views import DependentViews, SwapState
@@ -31,11 +31,15 @@ _NOT_BY_DEFAULT = """and (grantee, privilege_type) not in (
 
 class PostgresSession(GuardedSession):
     def __init__(
-        self, engine: Engine, connection: "psycopg.Connection[Any]", lock_wait: float
+        self,
+        engine: Engine,
+        connection: "psycopg.Connection[Any]",
+        lock_wait: float,
+        open_session: Callable[[], Session],
     ) -> None:
         super().__init__(engine)
         self.connection = connection
-        self._locks = SwapLocks(self, lock_wait)
+        self._locks = SwapLocks(self, lock_wait, open_session)
         self._views = DependentViews(self, self._locks)
         self._snapshots = OldSnapshots(self, lock_wait)
 

@@ -2,11 +2,14 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import NamedTuple
 
 from sluicegate.core.errors import SluiceError
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
+from sluicegate.engines.postgres.deadlock_watch import waits_for, watch_for_deadlock
 from sluicegate.engines.postgres.protocol import LockTimeout
 from sluicegate.engines.postgres.system_catalog import ANY_DEPTH, above, oid, text
 
@@ -25,36 +28,51 @@ select array_agg((attname, atttypid, atttypmod, attcollation) order by attnum)::
 from pg_attribute where attrelid = {oid} and attnum > 0 and not attisdropped
 """
 
-# A reader that has waited for a second looks for a deadlock, and would be killed.
-_SHORT_WAITS = """
-select set_config('sluice.' || name, current_setting(name), true), set_config(name, short, true)
-from (values ('lock_timeout', '50ms'), ('statement_timeout', '800ms')) as limits(name, short)
+# In seconds. A reader looks for a deadlock when it has waited for one, and would be killed. So a
+# longer attempt is watched.
+_BRIEF_WAIT = 0.05
+_UNWATCHED_ATTEMPT = 0.8
+
+_LIMITED_WAITS = """
+select set_config('sluice.' || name, current_setting(name), true),
+    set_config(name, ceil(seconds * 1000)::text, true)
+from (values ('lock_timeout', {each}), ('statement_timeout', {in_all})) as limits(name, seconds)
 """
 _USUAL_WAITS = """
 select set_config(name, current_setting('sluice.' || name), true)
 from (values ('lock_timeout'), ('statement_timeout')) as limits(name)
 """
 
+# Lifting a foreign key locks both its tables.
+_WANTED = """
+{above}, wanted as (
+    select * from above
+    union all
+    select tgconstrrelid, -1 from pg_trigger
+    where tgrelid = any(array(select oid from above where depth = 0)) and tgconstrrelid != 0
+)
+"""
+_HELD = """
+select * from pg_locks where granted and pid != pg_backend_pid()
+    and database = (select oid from pg_database where datname = current_database())
+"""
+
 # LOCK refuses materialized views, and on a view it also takes all the tables beneath. Giving a
-# relation to its own owner takes the one lock and changes nothing. Lifting a foreign key locks
-# both its tables, and reading a view's definition takes a shared lock on all that it reads.
+# relation to its own owner takes the one lock and changes nothing. Reading a view's definition
+# takes a shared lock on all that it reads.
 _LOCK = """
 declare each record; locked oid[] := array[]::oid[]; is_complete boolean;
     deepest integer := {depth};
 begin
     loop
         is_complete := true;
-        for each in {above}, wanted as (
-            select * from above
-            union all
-            select tgconstrrelid, -1 from pg_trigger
-            where tgrelid = any(array(select oid from above where depth = 0)) and tgconstrrelid != 0
-        )
+        for each in {wanted}
         select oid, max(depth) as depth, (select relowner from pg_class c where c.oid = wanted.oid)
         from wanted where oid != all(locked) group by 1 order by {order}
         loop
             continue when each.depth < 0 and not pg_has_role(each.relowner, 'usage');
             continue when each.relowner is null;  -- It was dropped meanwhile.
+            {before_each}
             execute format('alter table %s owner to %s', each.oid::regclass,
                 each.relowner::regrole);
             locked := locked || each.oid;
@@ -62,52 +80,94 @@ begin
         end loop;
         exit when is_complete;
     end loop;
+    perform set_config('lock_timeout', '{brief}s', true);
     perform pg_get_viewdef(oid) from unnest(locked) as oid;
 exception when query_canceled then raise lock_not_available;
 end
 """
+# A holder that already waits for us may look for a deadlock sooner than the watch does.
+_UNLESS_DEADLOCKED = "if {} then raise lock_not_available; end if;".format(
+    waits_for(f"select pid from ({_HELD}) as held where relation = each.oid", "pg_backend_pid()")
+)
+
+
+class _Holder(NamedTuple):
+    relation: str
+    pid: int
+    user: str
+    transaction: str
 
 
 class SwapLocks:
-    def __init__(self, session: Session, lock_wait: float) -> None:
+    def __init__(
+        self, session: Session, lock_wait: float, open_session: Callable[[], Session]
+    ) -> None:
         self._session = session
         self._lock_wait = lock_wait
+        self._open_session = open_session
 
     def take_for_swap(self, relations: Sequence[Relation]) -> None:
         """Lock the relations, and those of the views above that their candidates will change."""
         self.take(relations, _depth_of_swap(relations))
 
     def take(self, relations: Sequence[Relation], depth: int | str = ANY_DEPTH) -> None:
-        """Readers lock in any order, so never wait long with a lock in hand: let go and retry."""
-        deadline, pause = time.monotonic() + self._lock_wait, 0.01
-        while not self._try_lock(relations, depth):
-            if time.monotonic() > deadline:
-                raise SluiceError(
-                    f"{self._blockers(relations)}, so nothing was published. "
-                    "End that transaction, or raise `lock_wait`."
-                )
+        """Try for all the locks, and let go of them between attempts.
+
+        Later readers queue behind an attempt, so it is brief. But readers that overlap never leave
+        a gap. When all have made way for others, the next attempt waits twice as long as they took.
+        """
+        since = time.monotonic()
+        deadline, pause, wait = since + self._lock_wait, 0.01, _BRIEF_WAIT
+        readers: set[str] = set()
+        while not self._try_lock(relations, depth, wait):
+            holders, now, wait = self._holders(relations), time.monotonic(), _BRIEF_WAIT
+            if now > deadline:
+                raise _stayed_locked(relations[0], holders)
+            present = {holder.transaction for holder in holders}
+            if readers.isdisjoint(present):
+                if readers:
+                    wait = max(wait, min(2 * (now - since), deadline - now))
+                readers, since = present, now
             self._session.cancellation.sleep(random.uniform(0, pause))
             pause = min(pause * 1.5, 1)
 
-    def _try_lock(self, relations: Sequence[Relation], depth: int | str) -> bool:
-        # Most readers come from the top view down. Now and then, try another order.
-        order = "random()" if random.random() < 0.3 else "max(depth) desc"
-        block = _LOCK.format(above=above(relations, "deepest"), depth=depth, order=order)
+    def _try_lock(self, relations: Sequence[Relation], depth: int | str, wait: float) -> bool:
+        session, is_watched = self._session, wait > _UNWATCHED_ATTEMPT
+        block = _LOCK.format(
+            wanted=_WANTED.format(above=above(relations, "deepest")),
+            depth=depth,
+            # Most readers come from the top view down. Now and then, try another order.
+            order="random()" if random.random() < 0.3 else "max(depth) desc",
+            before_each=_UNLESS_DEADLOCKED if wait > _BRIEF_WAIT else "",
+            brief=_BRIEF_WAIT,
+        )
+        limits = _LIMITED_WAITS.format(each=wait, in_all=max(wait, _UNWATCHED_ATTEMPT))
+        watch = watch_for_deadlock(session, self._open_session) if is_watched else nullcontext()
         try:
-            with self._session.savepoint():
-                self._session.queries(_SHORT_WAITS, f"do {text(block)}", _USUAL_WAITS)
+            with session.savepoint(), watch:
+                session.queries(limits, f"do {text(block)}", _USUAL_WAITS)
         except LockTimeout:
             return False
         return True
 
-    def _blockers(self, relations: Sequence[Relation]) -> str:
+    def _holders(self, relations: Sequence[Relation]) -> list[_Holder]:
         rows = self._session.query(
-            f"{above(relations)} select distinct relation::regclass::text, pid, usename"
-            " from pg_locks join pg_stat_activity using (pid) join above on oid = relation"
-            " where granted and pid != pg_backend_pid() order by 1, 2 limit 5"
+            f"select pg_stat_clear_snapshot(); {_WANTED.format(above=above(relations))}"
+            " select distinct relation::regclass::text, pid, usename, virtualtransaction"
+            f" from ({_HELD}) as held join pg_stat_activity using (pid)"
+            " join wanted on oid = relation order by 1, 2"
         ).rows
-        held = (f"{name} stayed locked by process {pid} ({user})" for name, pid, user in rows)
-        return ", ".join(held) or f"{relations[0]} or a table that goes with it stayed locked"
+        return [_Holder(*row) for row in rows]
+
+
+def _stayed_locked(relation: Relation, holders: Sequence[_Holder]) -> SluiceError:
+    held = ", ".join(
+        f"{h.relation} stayed locked by process {h.pid} ({h.user})" for h in holders[:5]
+    )
+    return SluiceError(
+        f"{held or f'{relation} or a table that goes with it stayed locked'}, so nothing was "
+        "published. End that transaction, or raise `lock_wait`."
+    )
 
 
 def _depth_of_swap(relations: Sequence[Relation]) -> str:
