@@ -1,5 +1,7 @@
 """The values of a column with `samples: false` appear in no error, and under no other name."""
 
+import json
+
 import pytest
 import yaml
 
@@ -65,3 +67,97 @@ def test_it_is_hidden_in_a_second_source_on_its_table_and_where_a_hook_copies_it
 
     assert "2 failed" in said
     assert "PRIVATE" not in said
+
+
+PEOPLE = "{{ source('raw', 'people') }}"
+PASTED = (
+    f"{{% set found = run_query('select note from ' ~ {PEOPLE[3:-3]}) %}}"
+    "{% set note = found[0][0] if execute %}"
+)
+
+
+def kept(shop):
+    """All that sluice has written for itself, in lower case."""
+    files = [each for each in (shop.root / ".sluice").iterdir() if each.is_file()]
+    return "".join(each.read_bytes().decode(errors="replace") for each in files).lower()
+
+
+def test_show_prints_it_as_asked_and_keeps_no_copy(duck_shop):
+    duck_shop.sql("create table people as select 'Zanzibar' as note")
+    declare(duck_shop)
+    duck_shop.write({"models/m.sql": PASTED + "select '{{ note }}' as v"})
+
+    for command in (
+        "show -s m",
+        f'show --inline "select * from {PEOPLE}" --output json',
+        "compile -s m",
+        "run --debug",
+    ):
+        assert "Zanzibar" in duck_shop.sluice(command)
+    assert "zanzibar" not in kept(duck_shop)
+
+
+def test_sql_that_it_was_pasted_into_is_neither_shown_nor_stored(duck_shop):
+    duck_shop.sql("create table people as select 'Zanzibar' as note")
+    declare(duck_shop)
+    duck_shop.write(
+        {
+            "models/refused.sql": TABLE + PASTED + "select '{{ note }}'::int as v",
+            "models/unknown.sql": TABLE + PASTED + "select {{ note | lower }}_id as v",
+            "models/broken.sql": PASTED + "select {{ {}[note].x if execute }}",
+            "models/inlined.sql": "{{ config(materialized='ephemeral') }}"
+            + (PASTED + "select '{{ note }}' as v"),
+            "tests/own.sql": PASTED + f"select 1 from {PEOPLE} where note = '{{{{ note }}}}'",
+            "tests/below.sql": "select 1 from {{ ref('inlined') }}",
+            "tests/harmless.sql": PASTED + f"select 1 as harmless from {PEOPLE}",
+        }
+    )
+    duck_shop.sluice("run -s inlined")
+
+    said = duck_shop.sluice("build --no-gate --summary s.md --exclude-resource-type test", exit=1)
+    said += duck_shop.sluice("test", exit=1)
+    said += duck_shop.sluice("test --log-format json", exit=1)
+
+    assert "Could not convert string '…' to INT32" in said
+    assert "select 1 as harmless" in said
+    everything = said + (duck_shop.root / "s.md").read_text() + kept(duck_shop)
+    assert "zanzibar" not in everything.lower()
+    assert "Zanzibar" in duck_shop.result("own")["compiled_code"]
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        f"select * from (pivot {PEOPLE} on note using sum(n) group by id)",
+        PASTED + f'select id, n as "{{{{ note }}}}" from {PEOPLE}',
+    ],
+)
+def test_a_column_that_is_named_after_it_is_not_named(duck_shop, select):
+    duck_shop.sql("create table people as select 1 as id, 'Zanzibar' as note, 1 as n")
+    watched = {"meta": {"sluice": {"monitor": True}}}
+    declare(duck_shop, models=[{"name": "below", "config": watched}])
+    strict = "{{ config(materialized='incremental', on_schema_change='fail') }}"
+    star = "select * from {{ ref('wide') }}"
+    duck_shop.write(
+        {
+            "models/wide.sql": TABLE + select,
+            "models/below.sql": "{{ config(materialized='table', alias=var('as', 'below')) }}"
+            + star,
+            "models/strict.sql": strict + star,
+        }
+    )
+    said = duck_shop.sluice("run --vars 'as: earlier' --target-path before")
+    said += duck_shop.sluice("run") + duck_shop.sluice("monitor")
+    duck_shop.sql("update people set note = 'Zanzibar Town'")
+
+    said += duck_shop.sluice("run", exit=1)
+    for command in ("monitor", "diff --state before", "diff --state before --json"):
+        said += duck_shop.sluice(command)
+    duck_shop.sluice("docs generate")
+
+    assert "'…' is new" in said
+    assert "column added: …" in said
+    catalog = (duck_shop.root / "target/catalog.json").read_text()
+    page = (duck_shop.root / "target/index.html").read_text()
+    assert "zanzibar" not in (said + catalog + page + kept(duck_shop)).lower()
+    assert [*json.loads(catalog)["nodes"]["model.shop.below"]["columns"]] == ["id"]

@@ -1,4 +1,4 @@
-"""`.sluice/sluice.log`: every line of every command, whatever the screen was told to show."""
+"""`.sluice/sluice.log`: the lines of every command, whatever the screen was told to show."""
 
 import time
 from contextlib import suppress

@@ -17,7 +17,7 @@ from sluicegate.cli import lines
 from sluicegate.cli.log_file import LogFile
 from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import Place, SluiceError
-from sluicegate.core.events import Emit, Event, Note
+from sluicegate.core.events import Emit, Event, Note, Unlogged
 from sluicegate.core.text_tables import as_table
 from sluicegate.workspace import settings
 from sluicegate.workspace.folder import Workspace
@@ -102,7 +102,7 @@ class Terminal:
                 with turn:
                     if progress:
                         progress.note(event)
-                    if line is not None:
+                    if line is not None and not isinstance(event, Unlogged):
                         log.write(click.unstyle(line) if "\x1b" in line else line)
                     if not lines.is_shown(event, self.level):
                         return

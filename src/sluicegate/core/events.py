@@ -38,6 +38,10 @@ class Note(_Event):
     level: Literal["debug", "info", "warn", "output"] = "info"
 
 
+class Unlogged(Note, tag="note"):
+    """A line that may have hidden values. It is for whoever asked for it, and is not kept."""
+
+
 Event = Planned | Started | Finished | Note
 Emit = Callable[[Event], None]
 

@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import UsageError
-from sluicegate.core.events import Emit, Note, ignore
+from sluicegate.core.events import Emit, Note, Unlogged, ignore
 from sluicegate.dbt.windows import WINDOW_FLAGS
 from sluicegate.engines.base.catalog import Catalog
 from sluicegate.engines.base.engine import engine_for
@@ -143,9 +143,9 @@ class RunContext:
         with self.warehouse.session(self.cancellation, self.catalog) as session:
             session.before_run = partial(self._before_run, session)
             session.comment_sent = query_comment(self.compiler.stage, node)
-            flags, emit = self.invocation.flags, self.invocation.emit
+            flags = self.invocation.flags
             if flags.get("debug") or flags.get("log_level") == "debug":
-                session.on_send = lambda sql: emit(Note(sql, "debug"))
+                session.on_send = partial(self.say_unhidden, level="debug")
             yield session
 
     def _before_run(self, session: Session, sql: str) -> None:
@@ -160,6 +160,13 @@ class RunContext:
     def say(self, text: str) -> None:
         """Part of the command's result."""
         self.invocation.emit(Note(text, "output"))
+
+    def say_unhidden(self, text: str, level: Literal["output", "debug"] = "output") -> None:
+        """Print rows or SQL as they were asked for. If the project hides values, keep no copy."""
+        from sluicegate.quality.privacy import privacy_of
+
+        kind = Note if privacy_of(self.compiler).hides_nothing else Unlogged
+        self.invocation.emit(kind(text, level))
 
     @property
     def target_path(self) -> Path:

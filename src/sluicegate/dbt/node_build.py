@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sluicegate.core.errors import QueryError, SluiceError
+from sluicegate.core.errors import SluiceError
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.builder import Builder, Goal
 from sluicegate.dbt.gate.audits import TestAudit
@@ -19,7 +19,7 @@ from sluicegate.project.elementary import is_monitor
 from sluicegate.publish.candidate import Refused
 from sluicegate.publish.holds import clear_leftovers
 from sluicegate.publish.members import AuditResult, Previews
-from sluicegate.quality.privacy import redacted_message
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.statements import rewrites
 
 
@@ -57,8 +57,7 @@ class NodeBuild:
 
     def fail(self, error: SluiceError) -> None:
         node, outcome = self.job.node, self.outcome
-        if isinstance(error, QueryError):
-            error.message = redacted_message(error, node, self.job.project.manifest)
+        self._redact(error)
         self.is_broken, outcome.held_in = True, None
         outcome.status, outcome.message = "error", error.message
         outcome.place = error.place or place_of(error, node)
@@ -103,7 +102,11 @@ class NodeBuild:
         except Refused as refusal:
             if not self.job.is_gated or (self.change and self.change.is_released):
                 raise
+            self._redact(refusal)
             self.refusal = refusal
+
+    def _redact(self, error: SluiceError) -> None:
+        error.message = privacy_of(self.job.project.compiler).shown_message(error, self.job.node)
 
     def after_publishing(self, result: AuditResult, audit: TestAudit) -> None:
         change, job, id = self.change, self.job, self.job.node.unique_id

@@ -4,19 +4,21 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import Place, QueryError, SluiceError
 from sluicegate.core.events import Emit, Finished, Started
 from sluicegate.core.outcomes import Outcome, Status
+from sluicegate.dbt.context import RunContext
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import privacy_of
 
 
 class Reporter:
-    def __init__(self, emit: Emit, cancellation: Cancellation, *, fail_fast: bool = False) -> None:
+    def __init__(self, project: RunContext, emit: Emit, *, fail_fast: bool = False) -> None:
         self.outcomes: list[Outcome] = []
         self.by_id: dict[str, Outcome] = {}
         self._emit = emit
-        self._cancellation = cancellation
+        self._cancellation = project.cancellation
+        self._privacy = privacy_of(project.compiler)
         self._fail_fast = fail_fast
         self._failed = False
 
@@ -30,7 +32,8 @@ class Reporter:
             self._failed |= outcome.failed
             self.outcomes.append(outcome)
             self.by_id[outcome.id] = outcome
-            self._emit(Finished(outcome.as_reported(self._cancellation.reason)))
+            shown = self._privacy.shown_outcome(outcome)
+            self._emit(Finished(shown.as_reported(self._cancellation.reason)))
 
     def skip(self, *nodes: Node, why: str = "") -> None:
         self.report(*(outcome_of(node, "skipped", message=why) for node in nodes))
@@ -42,7 +45,11 @@ class Reporter:
         try:
             work(outcome)
         except SluiceError as error:
-            outcome.status, outcome.message = "error", error.message
+            reads_data = node.resource_type != "unit_test"
+            outcome.status = "error"
+            outcome.message = (
+                self._privacy.shown_message(error, node) if reads_data else error.message
+            )
             outcome.place = error.place or place_of(error, node)
         outcome.seconds = time.monotonic() - started
         return outcome

@@ -13,6 +13,7 @@ from sluicegate.history import runs
 from sluicegate.project.artifacts.entries import compiled_path
 from sluicegate.project.artifacts.manifest import write_manifest
 from sluicegate.project.artifacts.results import write_run_results
+from sluicegate.quality.privacy import privacy_of
 
 
 def conclude(
@@ -31,7 +32,8 @@ def conclude(
         save_artifacts(project, compiled if run_results else {})
     if artifacts and run_results and project.invocation.flags["write_json"]:
         write_run_results(outcomes, project.manifest, project.invocation, project.target_path)
-    outcomes = [outcome.as_reported(project.cancellation.reason) for outcome in outcomes]
+    shown = map(privacy_of(project.compiler).shown_outcome, outcomes)
+    outcomes = [outcome.as_reported(project.cancellation.reason) for outcome in shown]
     _save_run(request, project, outcomes, failed)
     masked = request.workspace.mask(outcomes)
     if request.options.summary:

@@ -26,6 +26,7 @@ from sluicegate.project.nodes import Node
 from sluicegate.quality.judge import Judged
 from sluicegate.quality.monitor_hook import Arrival, RefOverrides
 from sluicegate.quality.options import options_of
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.quality.thresholds import Thresholds
 
 _MOST_LISTED = 200
@@ -74,7 +75,7 @@ def _subject(
     table = f"{ref_override or relation} as watched"
     with session.savepoint():
         columns = session.describe(f"select * from {table}")
-    return Subject(node, table, columns, compiler, session)
+    return Subject(node, table, privacy_of(compiler).nameable(node, columns), compiler, session)
 
 
 @dataclass

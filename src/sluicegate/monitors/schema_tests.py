@@ -17,7 +17,8 @@ def since_last_time(test: Node, subject: Subject, history: History, *, gating: b
     """Return alarms for a changed schema. They last one run, or at the gate until a release."""
     key, columns, at = (subject.node.unique_id, test.unique_id), dict(subject.columns), now()
     state = metrics.load_state(history, *key)
-    state.alarms = [change.alarm(at) for change in changes(state.columns or columns, columns)]
+    earlier = subject.nameable(state.columns) or columns
+    state.alarms = [change.alarm(at) for change in changes(earlier, columns)]
     if state.alarms and gating:
         state.changed = at, columns
     else:

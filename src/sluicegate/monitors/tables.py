@@ -20,6 +20,7 @@ from sluicegate.monitors.schemas import SCHEMA, changes
 from sluicegate.monitors.sentences import excused
 from sluicegate.monitors.tracker import Tracker, per_row
 from sluicegate.monitors.watches import Subject
+from sluicegate.quality.privacy import privacy_of
 
 _FEWEST_FILLED = 3
 """A guessed timestamp whose rows fill fewer buckets may only say when the table was rebuilt."""
@@ -50,7 +51,8 @@ class TableMonitor:
             if not of_schema:
                 raise
             tracker = None
-            self.remarks.append(f"It could not be measured: {error.message}")
+            why = privacy_of(self._subject.compiler).shown_message(error, self._subject.node)
+            self.remarks.append(f"It could not be measured: {why}")
         if tracker:
             is_guess = not self._options.country
             self.remarks += [excused(*each, is_guess) for each in tracker.holidays.items()]
@@ -65,7 +67,7 @@ class TableMonitor:
     def _schema_alarms(self, state: WatchState) -> list[Alarm]:
         """Return the alarms for a changed schema. A new column is only mentioned."""
         now = dict(self._subject.columns)
-        found = list(changes(state.columns or now, now))
+        found = list(changes(self._subject.nameable(state.columns) or now, now))
         harmful = [change for change in found if change.kind != "added"]
         since = state.changed[0] if state.changed and state.changed[1] == now else self._at
         if not harmful or self._at - since >= SETTLES:

@@ -68,6 +68,11 @@ class Subject:
         assert macro
         return macro
 
+    def nameable(self, earlier: Mapping[str, str] | None) -> dict[str, str]:
+        """Return the columns that it once had, less those whose names are hidden by now."""
+        columns = map(Column._make, (earlier or {}).items())
+        return dict(privacy_of(self.compiler).nameable(self.node, columns))
+
     def column(self, written: str) -> Column | None:
         bare = written.strip('"`')
         exact = (column for column in self.columns if column.name == bare)

@@ -36,7 +36,7 @@ from sluicegate.observability.incidents.withheld import held_load, withheld_tabl
 from sluicegate.observability.subjects import shown
 from sluicegate.project.nodes import Node
 from sluicegate.project.selection.selector import Criteria, choose
-from sluicegate.quality.privacy import redacted_message
+from sluicegate.quality.privacy import privacy_of
 
 _SERIES_A_COLUMN = 3
 
@@ -132,7 +132,8 @@ def _check_tables(project: RunContext, nodes: Sequence[Node], moment: datetime) 
     with project.warehouse.session(project.cancellation, project.catalog) as session:
         for check in checks:
             with _recording_errors(check, project):
-                check.columns = session.columns(project.compiler.relation(check.node))
+                stored = session.columns(project.compiler.relation(check.node))
+                check.columns = privacy_of(project.compiler).nameable(check.node, stored)
     totals = len(checks), _SERIES_A_COLUMN * sum(len(check.columns) for check in checks)
 
     def work(index: int) -> None:
@@ -175,7 +176,7 @@ def _recording_errors(check: TableCheck, project: RunContext) -> Iterator[None]:
     except (Cancelled, Unreachable):
         raise
     except SluiceError as error:
-        error.message = redacted_message(error, check.node, project.manifest)
+        error.message = privacy_of(project.compiler).shown_message(error, check.node)
         check.outcome.status, check.outcome.message = "error", str(error.at(check.node.place))
 
 

@@ -5,6 +5,7 @@ is the words of the query, and those that errors are made of.
 """
 
 import re
+from collections.abc import Callable
 
 _WORDS = """
     a according aggregate allowed already ambiguous an and any appear argument arguments array at
@@ -27,14 +28,22 @@ _OF_ERRORS = frozenset(_WORDS.split())
 _MARKS = "\"'`()[]{}<>,.:;!?=^"
 _WORD = re.compile(rf"[^\s{re.escape(_MARKS)}]+(?:['.:][^\s{re.escape(_MARKS)}]+)*")
 _SEVERAL = re.compile(r"…(?:\W*…)+")
+_QUOTED = re.compile(r"""(?<!\w)(['"`]).+?\1(?!\w)""", re.DOTALL)
+IsSafe = Callable[[str], bool]
 
 
-def without_values(message: str, sql: str) -> str:
-    """Return `message` with `…` for each run of other words."""
+def without_values(message: str, sql: str, is_safe: IsSafe) -> str:
+    """Return `message` with `…` for each run of other words. Only safe words of the SQL count."""
     of_query = {*_WORD.findall(sql.lower()), *re.findall(r"\w+", sql.lower())}
 
     def kept(found: re.Match[str]) -> str:
         word, is_quoted = found[0].lower(), message.endswith((*"\"'`(",), 0, found.start())
-        return found[0] if word in of_query or (word in _OF_ERRORS and not is_quoted) else "…"
+        is_kept = (word in of_query and is_safe(word)) or (word in _OF_ERRORS and not is_quoted)
+        return found[0] if is_kept else "…"
 
     return _SEVERAL.sub("…", _WORD.sub(kept, message))
+
+
+def without_quoted_values(message: str, is_safe: IsSafe) -> str:
+    """Return a message of sluice's own, which has names and SQL in quotes, with only safe ones."""
+    return _QUOTED.sub(lambda it: it[0] if is_safe(it[0]) else f"{it[1]}…{it[1]}", message)

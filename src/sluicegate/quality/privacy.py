@@ -1,20 +1,28 @@
 """Keep the values of a column with `samples: false` out of everything that shows data."""
 
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from sluicegate.core.errors import QueryError, SluiceError
 from sluicegate.core.graph import reachable
+from sluicegate.core.outcomes import Outcome
+from sluicegate.engines.base.relations import Column
 from sluicegate.project.compiler import Compiler
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
-from sluicegate.quality.error_words import without_values
+from sluicegate.quality.error_words import without_quoted_values, without_values
 from sluicegate.sql.lineage.trails import ALL, ROWS, Edge
 
 if TYPE_CHECKING:
     from sluicegate.project.lineage.graph import ColumnLineage
+    from sluicegate.quality.written_words import WrittenWords
+
+HIDDEN_NAME = "…"
+_HIDDEN_SQL = "-- Not shown, since it may have hidden values. It is in run_results.json."
 
 
 class Privacy:
@@ -26,12 +34,19 @@ class Privacy:
 
     def __init__(self, manifest: Manifest, invocation: Invocation) -> None:
         self._manifest, self._invocation = manifest, invocation
+        self._may_have_values: dict[str, bool] = {}
 
     @cached_property
     def _lineage(self) -> "ColumnLineage":
         from sluicegate.project.lineage.graph import ColumnLineage
 
         return ColumnLineage(self._manifest, self._invocation)
+
+    @cached_property
+    def _words(self) -> "WrittenWords":
+        from sluicegate.quality.written_words import WrittenWords
+
+        return WrittenWords(self._manifest)
 
     @cached_property
     def hides_nothing(self) -> bool:
@@ -69,6 +84,42 @@ class Privacy:
             return False
         edges = self._lineage.traced(test).columns.rows.edges
         return not _hides_all(test) and self._shows_all(test, edges)
+
+    def shows_name(self, node: Node, name: str) -> bool:
+        """Whether a column's name is no hidden value, as one that a pivot gives may be."""
+        return self.shows_text(node, name) or self.shows_column(node, name)
+
+    def shown_name(self, node: Node, name: str) -> str:
+        return name if self.shows_name(node, name) else HIDDEN_NAME
+
+    def nameable(self, node: Node, columns: Iterable[Column]) -> list[Column]:
+        return [column for column in columns if self.shows_name(node, column.name)]
+
+    def shown_outcome(self, outcome: Outcome) -> Outcome:
+        """Return it without its SQL, if a template may have pasted hidden values into that."""
+        node = self._manifest.nodes.get(outcome.id)
+        if not (node and outcome.sql) or self.shows_text(node, outcome.sql):
+            return outcome
+        found = outcome.findings and replace(outcome.findings, rows_query=None, shown_columns=None)
+        return replace(outcome, sql=_HIDDEN_SQL, findings=found)
+
+    def shown_message(self, error: SluiceError, reader: Node) -> str:
+        """Return the error's message without any value that it may quote from a hidden column."""
+        if self.hides_nothing or not is_near_hidden(reader, self._manifest):
+            return error.message
+        is_safe = partial(self.shows_text, reader)
+        if isinstance(error, QueryError):
+            return without_values(error.message, error.sql, is_safe)
+        return without_quoted_values(error.message, is_safe)
+
+    def shows_text(self, node: Node, text: str) -> bool:
+        """`text` is from the node's SQL, or from the names of its columns."""
+        if self.hides_nothing:
+            return True
+        if (id := node.unique_id) not in self._may_have_values:
+            is_near = id in self._manifest.nodes and is_near_hidden(node, self._manifest)
+            self._may_have_values[id] = is_near and self._words.may_have_values(node)
+        return not self._may_have_values[id] or self._words.has_all_of(node, text)
 
     def _shows_all(self, reader: Node, edges: Iterable[Edge]) -> bool:
         nodes = self._manifest.nodes
@@ -122,13 +173,6 @@ def _is_below_hidden(node: Node, manifest: Manifest) -> bool:
     parents = node.depends_on.nodes
     above = reachable(parents, manifest.parents).union(parents)
     return any(_hides_any(manifest.nodes[id]) for id in above)
-
-
-def redacted_message(error: SluiceError, reader: Node, manifest: Manifest) -> str:
-    """Return the error's message without any value that it may quote from a hidden column."""
-    if not (isinstance(error, QueryError) and is_near_hidden(reader, manifest)):
-        return error.message
-    return without_values(error.message, error.sql)
 
 
 def _settings(node: Node) -> dict[str, bool]:

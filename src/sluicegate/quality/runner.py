@@ -26,7 +26,7 @@ from sluicegate.quality.increments.planner import Increment, IncrementScreener
 from sluicegate.quality.judge import Judge, Judged
 from sluicegate.quality.monitor_hook import NO_OVERRIDES, Arrival, Monitor, RefOverrides
 from sluicegate.quality.options import options_of
-from sluicegate.quality.privacy import privacy_of, redacted_message
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.quality.shared_scans.cache import ShapeCache
 from sluicegate.quality.shared_scans.scans import ScanPlan, plan_scans
 from sluicegate.quality.shared_scans.screener import Screened, Screener
@@ -282,13 +282,13 @@ class Tester:
         judged.findings.failures_table = str(relation)
 
     def _compile(self, test: Node, batch: TestBatch) -> str:
-        if not batch.ref_overrides and test.unique_id in self._compiled:
-            return self._compiled[test.unique_id]
-        session = batch.screener.session
-        with session.savepoint():
-            return self._compiler.context(
-                test, session, ref_overrides=batch.ref_overrides
-            ).compile()
+        session, overrides = batch.screener.session, batch.ref_overrides
+        if overrides or (sql := self._compiled.get(test.unique_id)) is None:
+            with session.savepoint():
+                sql = self._compiler.context(test, session, ref_overrides=overrides).compile()
+        if not privacy_of(self._compiler).shows_text(test, sql):
+            self._shape_of.may_store = False
+        return sql
 
     def _sharing(self, subject: Node | None, tests: list[Node]) -> list[list[Node]]:
         name = self._name_of(subject)
@@ -373,6 +373,6 @@ class Tester:
                 test = self._manifest.nodes[outcome.id]
                 outcome.status, outcome.message = (
                     "error",
-                    redacted_message(error, test, self._manifest),
+                    privacy_of(self._compiler).shown_message(error, test),
                 )
                 outcome.place = error.place or outcome.place

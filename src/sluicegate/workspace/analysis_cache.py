@@ -35,6 +35,8 @@ class AnalysisCache(Generic[T]):
         self._kind, self._analyse = kind, analyse
         self._known: dict[str, T] = {}
         self._lock = threading.Lock()
+        self.may_store = True
+        """False once a text may have values that must not be kept."""
 
     def __call__(self, sql: str) -> T:
         if sql not in self._known:
@@ -68,7 +70,7 @@ class AnalysisCache(Generic[T]):
             stored: T = msgspec.json.decode(self._lines[key], type=self._kind)
             return stored
         found = self._analyse(sql, self._dialect)
-        if self._workspace.mask(sql) == sql:
+        if self.may_store and self._workspace.mask(sql) == sql:
             with suppress(OSError), self._path.open("ab", buffering=0) as file:
                 file.write(b"\n%s %s" % (key, msgspec.json.encode(found)))
         return found

@@ -69,7 +69,7 @@ def run_selection(
             raise UsageError("the selection has nothing to run, and --warn-error is set.")
         request.emit(Note("The selection has nothing to run.", "warn"))
         return conclude(request, project, [])
-    reporter = Reporter(request.emit, request.cancellation, fail_fast=flags["fail_fast"])
+    reporter = Reporter(project, request.emit, fail_fast=flags["fail_fast"])
     is_build = options.which != "test"
     progress = plan_run(project, reporter, _scope(request, project, goal)) if is_build else None
     create_schemas(project)

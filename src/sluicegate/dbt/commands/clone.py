@@ -21,7 +21,7 @@ def execute(request: Request) -> Report:
         earlier, nodes = earlier_relations(request, project), project.manifest.nodes
         project.selected = {id for id in request.choose(project) if nodes[id].is_built}
         create_schemas(project)
-        reporter = Reporter(request.emit, request.cancellation)
+        reporter = Reporter(project, request.emit)
         for id in sorted(project.selected):
             clone = partial(_clone, project, nodes[id], earlier.get(id))
             reporter.report(reporter.attempt(nodes[id], clone))

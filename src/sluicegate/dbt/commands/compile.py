@@ -26,7 +26,7 @@ def execute(request: Request) -> Report:
         for outcome in outcomes:
             if outcome.sql and (options.inline or outcome.name in options.select):
                 as_json = {"node": outcome.name, "compiled": outcome.sql}
-                request.say(
+                project.say_unhidden(
                     msgspec.json.encode(as_json).decode()
                     if options.output == "json"
                     else outcome.sql.strip()
@@ -45,7 +45,7 @@ def chosen_nodes(request: Request, project: RunContext, kinds: Sequence[str]) ->
 
 
 def compile_nodes(project: RunContext, nodes: Sequence[Node]) -> list[Outcome]:
-    reporter = Reporter(ignore, project.cancellation)
+    reporter = Reporter(project, ignore)
     with project.session() if nodes else nullcontext() as session:
 
         def compile_one(node: Node, outcome: Outcome) -> None:

@@ -8,6 +8,7 @@ from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.request import Report, Request
 from sluicegate.dbt.run_record import conclude
 from sluicegate.project.artifacts.catalog import write_catalog
+from sluicegate.quality.privacy import privacy_of
 
 
 def execute(request: Request) -> Report:
@@ -23,7 +24,12 @@ def execute(request: Request) -> Report:
         }
         with project.session() as session:
             write_catalog(
-                project.manifest, project.invocation, relations, session, project.target_path
+                project.manifest,
+                project.invocation,
+                relations,
+                session,
+                project.target_path,
+                privacy_of(project.compiler).shows_name,
             )
         _copy_assets(project)
         written = "manifest.json and catalog.json" if options.compile else "catalog.json"

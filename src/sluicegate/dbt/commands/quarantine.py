@@ -15,6 +15,7 @@ from sluicegate.engines.base.session import Session
 from sluicegate.project.nodes import Node
 from sluicegate.publish.quarantine import find_quarantine, quarantine_of
 from sluicegate.quality.failing_rows import showable
+from sluicegate.quality.privacy import privacy_of
 
 
 def execute(request: Request) -> Report:
@@ -61,5 +62,6 @@ def _list(project: RunContext, session: Session, node: Node, table: Relation, li
     listed = ", ".join(map(session.engine.quote, shown))
     rows = session.query(f"select {listed} from {table}" + f" limit {limit}" * (limit >= 0)).rows
     project.say(as_table(shown, [["null" if v is None else v for v in row] for row in rows]))
-    if hidden := [name for name in names if name not in shown]:
+    privacy = privacy_of(project.compiler)
+    if hidden := [privacy.shown_name(node, name) for name in names if name not in shown]:
         project.say(f"Not shown, because of `samples: false`: {', '.join(hidden)}.")

@@ -25,7 +25,7 @@ def execute(request: Request) -> Report:
         nodes = chosen_nodes(request, project, ("model", "snapshot", "seed", "analysis", "test"))
         # A model's tests come along with it, but are shown only when asked for alone.
         nodes = [node for node in nodes if node.resource_type != "test"] or nodes
-        reporter = Reporter(ignore, request.cancellation)
+        reporter = Reporter(project, ignore)
         outcomes = [reporter.attempt(n, partial(_show, request, project, n)) for n in nodes]
     failed = [outcome for outcome in outcomes if outcome.failed]
     return Report(int(bool(failed)), request.workspace.mask(failed))
@@ -36,7 +36,7 @@ def show_seeds(project: RunContext, outcomes: list[Outcome]) -> None:
     with project.session() as session:
         for seed in (each for each in outcomes if (each.kind, each.status) == ("seed", "success")):
             reply = session.query(f"select * from {seed.relation} limit 10")
-            project.say(f"{seed.name}\n{as_table(reply.columns, reply.rows)}")
+            project.say_unhidden(f"{seed.name}\n{as_table(reply.columns, reply.rows)}")
 
 
 def _show(request: Request, project: RunContext, node: Node, outcome: Outcome) -> None:
@@ -56,11 +56,11 @@ def _show(request: Request, project: RunContext, node: Node, outcome: Outcome) -
     if request.options.output == "json":
         rows = [dict(zip(reply.columns, row, strict=True)) for row in reply.rows]
         shown = {"show": rows} if request.options.inline else {"node": node.name, "show": rows}
-        request.say(msgspec.json.encode(shown, enc_hook=str).decode())
+        project.say_unhidden(msgspec.json.encode(shown, enc_hook=str).decode())
         return
     if not request.options.inline:
         request.emit(Note(node.name))
-    request.say(as_table(reply.columns, reply.rows))
+    project.say_unhidden(as_table(reply.columns, reply.rows))
 
 
 def _after_header(session: Session, header: str, sql: str) -> str:

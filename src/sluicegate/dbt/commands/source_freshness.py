@@ -25,7 +25,7 @@ def execute(request: Request) -> Report:
         with project.session():
             """A warehouse that is down is one error, and not one for each source."""
         request.emit(Planned(len(chosen)))
-        reporter = Reporter(request.emit, request.cancellation)
+        reporter = Reporter(project, request.emit)
         measured: list[tuple[Outcome, dict[str, Any]]] = []
 
         def check(id: str) -> None:

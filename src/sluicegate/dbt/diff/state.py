@@ -48,9 +48,10 @@ class StateDiff:
                 )
                 return
             with project.session(node) as session:
-                shown = partial(self._was_shown, id)
+                was = self._earlier.nodes.get(id)
+                earlier = (self._earlier_privacy, was) if was else None
                 subject = Subject(
-                    project, session, name_of(id), relations(node), node, [self._key], shown
+                    project, session, name_of(id), relations(node), node, [self._key], earlier
                 )
                 diffs.append(subject.attempt(partial(self._compare, subject, id, by_id.get(id))))
 
@@ -58,11 +59,6 @@ class StateDiff:
         run_graph(dict.fromkeys(sorted(ids), ()), compare, threads)
         _add_exposures(project.manifest, {each.unique_id: each for each in diffs})
         return sorted(diffs, key=_rank)
-
-    def _was_shown(self, id: str, sql: str) -> bool:
-        """The other side's values stay hidden under a change that stops reading a hidden column."""
-        node = self._earlier.nodes.get(id)
-        return not node or self._earlier_privacy.shows_expression(node, sql)
 
     def _compare(self, subject: Subject, id: str, outcome: Outcome | None) -> TableDiff:
         session, table, other = subject.session, subject.table, self._others.get(id)

@@ -7,7 +7,7 @@ from typing import Self
 
 from sluicegate.core.errors import Cancelled, SluiceError, Unreachable
 from sluicegate.dbt.context import RunContext
-from sluicegate.dbt.diff.comparison import Comparison, MayShow
+from sluicegate.dbt.diff.comparison import Comparison
 from sluicegate.dbt.diff.records import RowCounts, Status, TableDiff
 from sluicegate.dbt.gate.held import name_of
 from sluicegate.dbt.job import Job
@@ -15,7 +15,7 @@ from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.project.nodes import Node
 from sluicegate.publish.matching import RowMatcher
-from sluicegate.quality.privacy import privacy_of, redacted_message
+from sluicegate.quality.privacy import HIDDEN_NAME, Privacy, privacy_of
 
 
 @dataclass
@@ -27,8 +27,8 @@ class Subject:
     node: Node | None = None
     """None for a loaded table that is no source."""
     preferred_keys: Sequence[Sequence[str]] = ()
-    was_shown: MayShow = lambda sql: True
-    """Answers for the other side's manifest."""
+    earlier: tuple[Privacy, Node] | None = None
+    """The node in the other side's manifest. What that hides stays hidden."""
 
     @classmethod
     def of(cls, project: RunContext, session: Session, node: Node) -> Self:
@@ -41,9 +41,13 @@ class Subject:
         except (Cancelled, Unreachable):
             raise
         except SluiceError as error:
-            node, manifest = self.node, self.project.manifest
-            message = redacted_message(error, node, manifest) if node else error.message
+            privacy = privacy_of(self.project.compiler)
+            message = privacy.shown_message(error, self.node) if self.node else error.message
             diff = self.record("failed", message)
+        for change in diff.schema_changes:
+            change.name = self._shown_name(change.name)
+        for column in diff.columns:
+            column.name = self._shown_name(column.name)
         diff.unique_id = self.node.unique_id if self.node else ""
         return self.project.invocation.workspace.mask(diff)
 
@@ -62,9 +66,17 @@ class Subject:
         return self.comparison(before, after).run(self.name, keys)
 
     def _may_show(self, sql: str) -> bool:
-        if not self.was_shown(sql):
-            return False
-        return not self.node or privacy_of(self.project.compiler).shows_expression(self.node, sql)
+        return all(privacy.shows_expression(node, sql) for privacy, node in self._sides())
+
+    def _shown_name(self, name: str) -> str:
+        is_shown = all(privacy.shows_name(node, name) for privacy, node in self._sides())
+        return name if is_shown else HIDDEN_NAME
+
+    def _sides(self) -> Iterator[tuple[Privacy, Node]]:
+        if self.earlier:
+            yield self.earlier
+        if self.node:
+            yield privacy_of(self.project.compiler), self.node
 
     def _keys(self) -> Iterator[Sequence[str]]:
         """Best first. None is trusted: a diff finds NULLs and repeats for itself."""

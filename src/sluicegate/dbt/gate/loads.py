@@ -24,6 +24,7 @@ from sluicegate.ingest.staged_load import Retention, StagedLoad, clear_staged
 from sluicegate.project.nodes import Node
 from sluicegate.publish.holds import Hold, holds_of
 from sluicegate.publish.quarantine import Quarantine, find_quarantine
+from sluicegate.quality.privacy import privacy_of
 
 
 def publish_audited(
@@ -61,7 +62,8 @@ def publish_audited(
         raise result.error
     if result.is_published and not audit.blocking:
         result.outcomes = audit.run({}, [id])
-    outcomes = [outcome for each in results.values() for outcome in each.outcomes]
+    shown = privacy_of(project.compiler).shown_outcome
+    outcomes = [shown(outcome) for each in results.values() for outcome in each.outcomes]
     for outcome in outcomes:
         if outcome.failed and not tester.blocks(project.manifest.nodes[outcome.id]):
             outcome.status = "warn"

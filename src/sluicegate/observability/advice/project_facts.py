@@ -9,6 +9,7 @@ from sluicegate.engines.base.relations import Column, Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.history.results import Cost
 from sluicegate.project.nodes import Node
+from sluicegate.quality.privacy import privacy_of
 
 
 @dataclass
@@ -49,7 +50,8 @@ class ProjectFacts:
     def columns(self, node: Node) -> list[Column]:
         if node.unique_id not in self._columns:
             relation = self.relation(node)
-            self._columns[node.unique_id] = self.session.columns(relation) if relation else []
+            stored = self.session.columns(relation) if relation else []
+            self._columns[node.unique_id] = privacy_of(self.project.compiler).nameable(node, stored)
         return self._columns[node.unique_id]
 
     def needing_quotes(self, columns: Sequence[str]) -> set[str]:

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from sluicegate.core.errors import Place, SluiceError, UsageError
-from sluicegate.core.events import Event, Note
+from sluicegate.core.events import Event, Note, Unlogged
 from sluicegate.engines.base.engine import engine_for
 from sluicegate.pipelines.dbt.command import (
     SECRET_KEY,
@@ -195,6 +195,8 @@ class Dbt(Action, kw_only=True):
         listed: list[str] = []
 
         def emit(event: Event) -> None:
+            if isinstance(event, Unlogged):  # All that a step says is kept.
+                event = Note("Not shown, since it may have hidden values.", event.level)
             if isinstance(event, Note) and event.level == "output":
                 listed.append(event.text)
             step.emit(event)

@@ -1,6 +1,6 @@
 """catalog.json: the project's relations as the warehouse has them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from sluicegate.engines.base.session import Session
 from sluicegate.project.artifacts.documents import header, write
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.manifest import Manifest
+from sluicegate.project.nodes import Node
 from sluicegate.workspace.masker import Masker
 
 FILE = "catalog.json"
@@ -32,6 +33,7 @@ def write_catalog(
     relations: Mapping[str, Relation],
     session: Session,
     folder: Path,
+    shows_name: Callable[[Node, str], bool],
 ) -> None:
     """Write the catalog of `relations`, which is by unique id. Absent ones are left out."""
     sections: dict[str, dict[str, Any]] = {"nodes": {}, "sources": {}}
@@ -39,9 +41,10 @@ def write_catalog(
     owners = cache(session.owners)
     for unique_id, relation in relations.items():
         if found := session.find(relation):
-            is_source = manifest.nodes[unique_id].resource_type == "source"
-            within = found.relation.named("")
+            node, within = manifest.nodes[unique_id], found.relation.named("")
+            is_source = node.resource_type == "source"
             table = _table(found, session, comments(within), mask)
+            table["columns"] = {n: c for n, c in table["columns"].items() if shows_name(node, n)}
             table["metadata"]["owner"] = owners(within).get(found.relation.name)
             entry = table | {"unique_id": unique_id}
             sections["sources" if is_source else "nodes"][unique_id] = entry

@@ -68,28 +68,35 @@ class Uses:
                 id
                 for id, node in manifest.nodes.items()
                 if node.package_name == package
-                if id in ids or changed & node.variables.union(_VAR.findall(_templates(node)))
+                if id in ids or changed & node.variables.union(_VAR.findall(templates_of(node)))
             )
         return found
 
+    def macros_reached_by(self, node: Node) -> list[Macro]:
+        """Return the macros that a node uses, and those that they use."""
+        own, macros = {*self._macros_of(node)}, self._manifest.macros
+        return [macros[id] for id in reachable(own, self._callees) | own if id in macros]
+
+    @cached_property
+    def _callees(self) -> Mapping[str, list[str]]:
+        return {
+            id: _ids(self._index.named_in(macro.block.body, macro.package_name))
+            for id, macro in self._manifest.macros.items()
+        }
+
     @cached_property
     def _callers(self) -> Mapping[str, list[str]]:
-        return _inverted(
-            {
-                id: _ids(self._index.named_in(macro.block.body, macro.package_name))
-                for id, macro in self._manifest.macros.items()
-            }
-        )
+        return _inverted(self._callees)
 
     def _macros_of(self, node: Node) -> Iterator[str]:
         yield from node.depends_on.macros
-        yield from _ids(self._index.named_in(_templates(node), node.package_name))
+        yield from _ids(self._index.named_in(templates_of(node), node.package_name))
         yield from _ids(overrides_called(node, self._manifest))
         if node.is_built and (own := self._manifest.materialization(node.config["materialized"])):
             yield own.unique_id
 
 
-def _templates(node: Node) -> str:
+def templates_of(node: Node) -> str:
     arguments = node.test_metadata.kwargs if node.test_metadata else ""
     overloads = node.details.get("overloads") or ""
     return "\n".join(

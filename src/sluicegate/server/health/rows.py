@@ -17,7 +17,7 @@ from sluicegate.history.results import past_outcomes, published_outcomes
 from sluicegate.project.nodes import Node
 from sluicegate.publish.holds import Held
 from sluicegate.quality.failing_rows import showable
-from sluicegate.quality.privacy import is_near_hidden, redacted_message
+from sluicegate.quality.privacy import is_near_hidden, privacy_of
 from sluicegate.server.grids import Grid, grid_of
 from sluicegate.server.refusals import Forbidden
 from sluicegate.sql.edits import with_ctes
@@ -45,7 +45,8 @@ def table_rows(project: RunContext, reader: Node, query: str, limit: int) -> Exc
         names = [column.name for column in session.describe(query)]
         if not (shown := showable(names, reader, project.compiler)):
             raise Forbidden("`samples: false` hides every column of these rows.")
-        if hidden := [name for name in names if name not in shown]:
+        privacy, table = privacy_of(project.compiler), project.manifest.subject_of(reader) or reader
+        if hidden := [privacy.shown_name(table, name) for name in names if name not in shown]:
             listed = ", ".join(map(session.engine.quote, shown))
             query = f"select {listed} from (\n{query}\n) as shown"
         return Excerpt(*_read(project, session, reader, query, limit), hidden)
@@ -115,6 +116,6 @@ def _read(
         rows = session.query(f"select * {source} limit {limit}").rows
         total = len(rows) if len(rows) < limit else session.value(f"select count(*) {source}")
     except QueryError as error:
-        error.message = redacted_message(error, reader, project.manifest)
+        error.message = privacy_of(project.compiler).shown_message(error, reader)
         raise
     return grid_of(session.describe(query), rows, query, project.invocation.workspace.mask), total

@@ -6,7 +6,7 @@ from sluicegate.monitors.anomaly_tests import rehearse
 from sluicegate.project.compiler import Compiler
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
-from sluicegate.quality.privacy import redacted_message
+from sluicegate.quality.privacy import privacy_of
 
 
 def count_failures(test: Node, compiler: Compiler, session: Session) -> int | None:
@@ -23,5 +23,5 @@ def count_failures(test: Node, compiler: Compiler, session: Session) -> int | No
     except (Cancelled, Unreachable):
         raise
     except SluiceError as error:
-        reason = redacted_message(error, test, compiler.manifest)
+        reason = privacy_of(compiler).shown_message(error, test)
         raise UsageError(f"that test cannot run, so it was not added. {reason}") from None

@@ -7,6 +7,7 @@ from sluicegate.dbt.gate.held import name_of
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.advice.advisor import Limits, advise, advise_briefly
 from sluicegate.observability.advice.findings import Finding
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.server.api import Routes
 from sluicegate.server.health.decisions import Decision, decisions
 from sluicegate.server.health.details import Details, TableColumn, details_of, with_types
@@ -53,7 +54,8 @@ def list_columns(context: RequestContext, id: str) -> list[TableColumn]:
         return documented
     with context.using_warehouse(), context.project.session() as session:
         relation = context.project.compiler.relation(node)
-        return with_types(documented, dict(session.columns(relation)))
+        stored = privacy_of(context.project.compiler).nameable(node, session.columns(relation))
+        return with_types(documented, dict(stored))
 
 
 @routes("GET /api/tables/{id}/decisions")

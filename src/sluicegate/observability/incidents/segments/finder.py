@@ -25,7 +25,7 @@ from sluicegate.observability.incidents.segments.counting import (
 from sluicegate.observability.incidents.segments.tables import TestedTables
 from sluicegate.observability.incidents.segments.verdicts import Count, Share
 from sluicegate.project.nodes import Node
-from sluicegate.quality.privacy import privacy_of, redacted_message
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.sql.analysis.query_shape import ROW, SUBJECT, all_of
 from sluicegate.sql.analysis.reader import read_shape
 from sluicegate.sql.tokens import tokenize
@@ -50,7 +50,7 @@ def which_rows(incident: Incident, project: RunContext) -> Iterator[str]:
             try:
                 sentence = finder.explain(signal, reader)
             except QueryError as error:
-                why = redacted_message(error, reader, project.manifest).partition("\n")[0]
+                why = privacy_of(project.compiler).shown_message(error, reader).partition("\n")[0]
                 sentence = f"The rows could not be read: {why}"
             if sentence:
                 yield f"{reader.name if signal.kind == 'test' else signal.node}: {sentence}"
