@@ -13,6 +13,13 @@ PAIRS = [
     ("1", "1.4", False),
     ("cast(1.5 as numeric(8,2))", "cast(1.5 as numeric(8,4))", True),
     ("cast(1 as numeric(38,0))", "cast(1.001 as numeric(10,3))", False),
+    (f"cast({'9' * 38} as numeric(38,0))", "cast(1 as numeric(38,10))", False),
+    (f"cast(-{'9' * 28} as numeric(38,0))", f"cast(-{'9' * 28} as numeric(38,10))", True),
+    (f"cast({10**28} as numeric(38,0))", f"cast('{'9' * 28}.9' as numeric(38,10))", False),
+    (f"cast('{'9' * 28}.9' as numeric(38,5))", f"cast('{'9' * 28}.9' as numeric(38,10))", True),
+    (f"cast('{'9' * 33}.5' as numeric(38,5))", "cast(null as numeric(38,10))", False),
+    ("cast(0.5 as numeric(38,1))", "cast(0.5 as numeric(38,38))", True),
+    (f"{BIG}", "cast(1 as numeric(38,30))", False),
     ("0.1", "cast(0.1 as double precision)", True),
     ("cast(0.3 as double precision)", "cast(0.1 as double precision) * 3", False),
     (f"{BIG}", f"cast({BIG} as double precision)", False),
@@ -32,6 +39,9 @@ PAIRS = [
 ]
 DUCKDB_PAIRS = [
     ("{'a': 1, 'b': null}", "{'a': 1, 'b': null}", True),
+    (f"cast({2**127 - 1} as hugeint)", "1", False),
+    (f"cast({2**128 - 1} as uhugeint)", "1.5", False),
+    (f"cast({10**38 - 1} as hugeint)", f"cast({10**38 - 1} as numeric(38,0))", True),
     ("{'a': 1}", "{'a': 2}", False),
     ("'a' collate nocase", "'A' collate nocase", False),
     ("map {'a': 1}", "map {'a': 2}", False),
@@ -77,6 +87,18 @@ def test_a_sum_that_overflows_costs_nothing_else(shop):
     assert columns["long"].after.sum == 3 * (2**63 - 7)
     assert columns["exact"].after.sum in (None, 21 * 10**37)
     assert columns["f"].after.sum in (None, Decimal("inf"))
+
+
+def test_decimals_that_share_no_type_are_counted_and_shown_exactly(shop):
+    before = f"select id, cast(v as numeric(38,0)) as v from (values (1, 7), (2, {9 * 10**37}),"
+    before += f" (3, {9 * 10**37})) t(id, v)"
+    after = "select id, cast(7 as numeric(38,10)) as v from (values (1), (2), (3)) t(id)"
+
+    with shop.warehouse() as warehouse, warehouse.session() as session:
+        (column,) = compare(session, before, after, ["id"]).columns
+    assert column.differing == 2
+    assert [(Decimal(e.before), Decimal(e.after)) for e in column.examples] == [(9 * 10**37, 7)] * 2
+    assert (column.before.sum in (None, 18 * 10**37 + 7), column.after.sum) == (True, 21)
 
 
 def test_a_column_that_differs_only_in_late_rows_has_examples_too(duck_shop):

@@ -47,13 +47,15 @@ def _in_one_type(session: Session, pair: Pair) -> Pair:
         return pair
     if "float" in families and any(_is_whole(each.type) for each in sides):
         return Pair(pair.name, *(_as_digits(engine, each) for each in sides))
+    if families <= {"integer", "decimal"}:
+        return Pair(pair.name, *_as_exact(engine, *sides))
     if families <= {*NUMBERS}:
-        kind = engine.types["float"] if "float" in families else _exact_type(engine, *sides)
+        kind = engine.types["float"]
     elif families <= {*TIMES}:
         kind = common_type(session, pair.before.type, pair.after.type)
     else:
         return Pair(pair.name, *(as_text(engine, each) for each in sides))
-    return Pair(pair.name, *(Value(f"cast({each.sql} as {kind})", kind) for each in sides))
+    return Pair(pair.name, *(_cast(each, kind) for each in sides))
 
 
 def as_text(engine: Engine, value: Value) -> Value:
@@ -91,10 +93,31 @@ def _as_digits(engine: Engine, value: Value) -> Value:
     return Value(f"case when {fits} then {whole.sql} else {plain.sql} end", plain.type)
 
 
-def _exact_type(engine: Engine, *sides: Value) -> str:
-    """Where the digits do not all fit, the engine's own common type would round the decimals."""
+def _as_exact(engine: Engine, *sides: Value) -> list[Value]:
+    """Where the digits do not all fit, the engine's own common type would round or overflow."""
     sizes = [digits for each in sides if (digits := digits_of(each.type))]
     if len(sizes) < len(sides):
-        return engine.types["numeric"]
+        return [_cast(each, engine.types["numeric"]) for each in sides]
     whole, scale = map(max, zip(*sizes, strict=True))
-    return f"decimal({min(whole + scale, max(_MOST_DIGITS, *map(sum, sizes)))},{scale})"
+    room = min(whole, max(_MOST_DIGITS, *map(sum, sizes)) - scale)
+    kind = f"decimal({room + scale},{scale})"
+    # An integer of 128 bits has some values of 39 digits.
+    are_wider = [
+        own > room or (own == _MOST_DIGITS and family(each.type) == "integer")
+        for each, (own, _) in zip(sides, sizes, strict=True)
+    ]
+    if not any(are_wider):
+        return [_cast(each, kind) for each in sides]
+
+    def as_digits(value: Value, is_wider: bool) -> Value:
+        """A value that does not fit equals none that does, so it keeps its own spelling."""
+        fitted, own = as_text(engine, _cast(value, kind)), as_text(engine, value)
+        fits = f"{value.sql} > -{10**room} and {value.sql} < {10**room}"
+        either = f"case when {fits} then {fitted.sql} else {own.sql} end"
+        return Value(either, own.type) if is_wider else fitted
+
+    return list(map(as_digits, sides, are_wider))
+
+
+def _cast(value: Value, kind: str) -> Value:
+    return Value(f"cast({value.sql} as {kind})", kind)
