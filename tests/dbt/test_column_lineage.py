@@ -218,6 +218,15 @@ def test_check_names_the_file_and_line_of_each_missing_column(shop):
     ]
 
 
+def test_check_reports_an_alias_that_no_table_has(shop):
+    shop.write({"models/slip.sql": "select 1 as n,\n  ordrs.id from {{ ref('staged') }} as orders"})
+
+    assert (
+        "models/slip.sql:2: there is no table or alias 'ordrs' in this query. "
+        "Did you mean 'orders'?"
+    ) in shop.sluice("check", exit=1)
+
+
 def test_a_column_that_only_the_catalog_lacks_is_a_remark(shop):
     shop.sql("create table hits as select 1 as id")
     shop.write({"models/s.yml": SOURCES})

@@ -111,6 +111,10 @@ def written(trail, *, filters=False):
         ("postgres: select max as x from (select max(a) from t) s", "t.a?", ""),
         ("postgres: select z + 1 as y, y as x from o", "o.y", ""),
         ("postgres: select (a).street as x from t", "t.a", ""),
+        ("postgres: select u.to_json as x from u", "u.a u.d u.id", ""),
+        ("postgres: select o.to_json as x from o", "o.*? o.to_json?", ""),
+        ("postgres: select u.count as x from u", "u.", ""),
+        ("postgres: select o.count as x from o", "o.count", ""),
         ("spark: select x from t lateral view explode(a) l as x", "t.a", "t.a"),
         ("spark: select explode(a) as (k, x) from t", "t.a", "t.a"),
     ],
@@ -155,12 +159,36 @@ def test_a_column_is_traced_to_what_feeds_it_and_what_only_filters(sql, values, 
         ("snowflake: select a as z from t join u on z = d, lateral flatten(z)", ""),
         ("snowflake: select my_add(day, 1, a), sysdate, numbers.nextval from t", ""),
         ("postgres: select ctid, key from t, jsonb_each(a)", ""),
+        ("postgres: select t.to_json, s.row_to_json, t.count from t, (select 1 as n) s", ""),
+        ("select t.to_json from t", "to_json"),
+        ("select x.id from t", "x"),
+        ("select t.id from t as s", "t"),
+        ("select 1 from t where exists (select 1 from u where u.id = t.id and x.a)", "x"),
+        ("select x.id from o", ""),
+        ("select a.id, b as x, x.id from t", ""),
+        ("select unnamed_subquery.a from (select a from t)", ""),
+        ("select list_transform(a, x -> x.id), [y.id for y in b] from t", ""),
+        ('postgres: select a collate pg_catalog."C", b::util.kind from t', ""),
+        ("snowflake: select a:x.id, b[0].id, util.model!predict(a) from t", ""),
+        ("spark: select _metadata.file_name, window.start from t group by window(a, '1 day')", ""),
     ],
 )
 def test_a_column_is_missing_only_if_no_table_can_have_it(sql, names):
     dialect, _, query = sql.rpartition(": ")
 
     assert [each.name for each in traced(query, dialect or "duckdb").missing] == names.split()
+
+
+def test_on_postgres_only_a_slip_is_certain_to_be_no_function_of_the_row():
+    tables = {"t": ["amount", "first_name"]}
+    sql = "select t.amuont, t.full_name, total from t"
+
+    assert [(each.name, each.caveat) for each in traced(sql, "postgres", tables).missing] == [
+        ("amuont", ""),
+        ("full_name", "it stands for full_name(t)"),
+        ("total", ""),
+    ]
+    assert not any(each.caveat for each in traced(sql, "duckdb", tables).missing)
 
 
 def test_a_digest_changes_with_the_calculation_and_not_with_its_layout():

@@ -45,7 +45,8 @@ def _report(missing: Missing, place: Place, purpose: str = "") -> MissingColumn:
     where = f" in {' or '.join(missing.tables)}" if missing.tables else ""
     unless = f", unless {missing.caveat}" if missing.caveat else ""
     hint = did_you_mean(missing.name, missing.others)
-    message = f"there is no column '{missing.name}'{where}{purpose}{unless}.{hint}"
+    kind, where = ("table or alias", " in this query") if missing.is_table else ("column", where)
+    message = f"there is no {kind} '{missing.name}'{where}{purpose}{unless}.{hint}"
     return MissingColumn(place, message, not missing.caveat)
 
 

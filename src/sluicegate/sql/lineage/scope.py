@@ -1,6 +1,7 @@
 """Find what a name means within one SELECT."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from sluicegate.sql.lineage.trails import (
     Trail,
     checksum,
     combined,
+    counted,
     labels,
     one_of,
 )
@@ -19,6 +21,16 @@ _HAS_ROW_VALUES = ("duckdb", "postgres", "redshift")
 """There a table's name stands for its whole row."""
 _CUT_AT = 63
 """Postgres cuts names to so many bytes, so a long one may be another spelling of a column."""
+_OF_WHOLE_ROWS = """
+    to_json to_jsonb row_to_json json_agg jsonb_agg json_agg_strict jsonb_agg_strict array_agg
+    json_build_array jsonb_build_array any_value concat quote_literal quote_nullable record_out
+    record_send hash_record num_nulls num_nonnulls pg_typeof pg_column_size pg_column_compression
+    hstore st_asgeojson
+"""
+_ROW_FUNCTIONS = frozenset(_OF_WHOLE_ROWS.split())
+"""Postgres reads `t.f` as `f(t)` if `t` has no column `f`."""
+_SLIP = 0.8
+"""A name that is so like a column's is no function's."""
 
 
 class Scope:
@@ -82,19 +94,46 @@ class Scope:
             return own.named[parts[1]]  # The commonest case, which the rest would also find.
         for at, part in enumerate(parts[:-1]):
             if (at == 0 or parts[0] not in self.joined.named) and (table := self.table(part)):
-                if found := table.column(parts[at + 1]):
+                if found := self._qualified(table, parts[at + 1]):
                     return _field(found, parts[at + 2 :])
                 break
         if found := self._bare(parts[0], as_row=not table):
             return _field(found, parts[1:])
         if table:
-            return self._lacking(replace(name, parts=parts[at + 1 : at + 2]), [table])
-        if parts[1:] or any(parts[0] in scope.later_aliases for scope in self._outwards()):
+            column = replace(name, parts=parts[at + 1 : at + 2])
+            return self._lacking(column, [table], self._as_call(part, table, parts[at + 1]))
+        if any(parts[0] in scope.later_aliases for scope in self._outwards()):
+            return self._lacking(name, [])
+        if parts[1:]:
+            self._note_unknown_table(name)
             return self._lacking(name, [])
         return self._lacking(name, [each for scope in self._outwards() for each in scope._all])
 
     def column_of(self, table: Columns, name: Name) -> Trail:
         return table.column(name.parts[-1]) or self._lacking(name, [table])
+
+    def _qualified(self, table: Columns, name: str) -> Trail | None:
+        if self._dialect != "postgres" or name in table.named:
+            return table.column(name)
+        if name in _ROW_FUNCTIONS:
+            return one_of(name, [*table.candidates(name), table.whole_row])
+        return table.column(name) or (counted(self.rows) if name == "count" else None)
+
+    def _as_call(self, alias: str, table: Columns, name: str) -> str:
+        """Return the caveat that a name may be a function of the database's own."""
+        if self._dialect != "postgres" or get_close_matches(name, table.named, 1, _SLIP):
+            return ""
+        return f"it stands for {name}({alias})"
+
+    def _note_unknown_table(self, name: Name) -> None:
+        """No table or column has the name's first part."""
+        tables = [each for scope in self._outwards() for each in scope._tables.items()]
+        aliases = tuple(alias for alias, _ in tables)
+        # An engine makes up a name for a subquery that has none.
+        are_known = self._all and all(aliases) and len(name.parts[0].encode()) < _CUT_AT
+        if are_known and len(name.parts) == 2 and not name.may_be_keyword:
+            caveat = max(table.caveat for _, table in tables)  # It could be a struct.
+            self._missing.append(Missing(name.parts[0], name.line, (), aliases, caveat, True))
 
     def _bare(self, name: str, *, as_row: bool) -> Trail | None:
         if found := self.joined.named.get(name):
@@ -121,7 +160,7 @@ class Scope:
             yield scope
             scope = scope._outer
 
-    def _lacking(self, name: Name, tables: list[Columns]) -> Trail:
+    def _lacking(self, name: Name, tables: list[Columns], caveat: str = "") -> Trail:
         """Note that none of the tables has the column. With no tables, that is not certain."""
         written = ".".join(name.parts)
         if name.may_be_keyword:
@@ -129,7 +168,7 @@ class Scope:
         if tables and len(name.parts[-1].encode()) < _CUT_AT:
             others = tuple(dict.fromkeys(each for table in tables for each in table.named))
             nearest = [table for table in self._all if any(table is t for t in tables)] or tables
-            caveat = max(table.caveat for table in tables)
+            caveat = max(table.caveat for table in tables) or caveat
             self._missing.append(
                 Missing(name.parts[-1], name.line, labels(nearest), others, caveat)
             )

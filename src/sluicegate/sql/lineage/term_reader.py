@@ -8,7 +8,7 @@ from sqlglot import exp
 from sluicegate.sql.lineage.outline import Name, Query, Term
 
 _PSEUDO_COLUMNS = """
-    rowid ctid xmin xmax cmin cmax tableoid oid level _metadata default
+    rowid ctid xmin xmax cmin cmax tableoid oid level _metadata default nextval currval
     insertxid deletexid $path $size sysdate systimestamp localtime localtimestamp
     user current_user session_user system_user current_role current_schema current_catalog
     current_database current_user_id current_aws_account current_date current_time current_timestamp
@@ -18,6 +18,7 @@ _DATE_PARTS = """
     microsecond nanosecond epoch dayofweek dayofyear dow doy y yy yyyy q qtr mm mon w wk d dd h hh
     m mi min s ss sec ms us ns
 """
+_PSEUDO_STRUCTS = ("_metadata", "window", "session_window")
 _ANYWHERE = frozenset(_PSEUDO_COLUMNS.split())
 _AS_ARGUMENTS = frozenset(part + end for part in _DATE_PARTS.split() for end in ("", "s"))
 BY_PATTERN = "it picks columns by a pattern or a position"
@@ -145,6 +146,9 @@ def name_of(node: exp.Expr) -> Name:
     is_argument = isinstance(node.parent, exp.Anonymous | exp.AnonymousAggFunc)
     may_be_keyword = (
         parts[-1] in _ANYWHERE
+        or parts[0] in _PSEUDO_STRUCTS
+        or (isinstance(node.parent, exp.Collate) and node.arg_key == "expression")
+        or isinstance(node.parent, exp.ModelAttribute)
         or parts[0].startswith("metadata$")
         or (is_bare and is_argument and parts[0] in _AS_ARGUMENTS)
     )

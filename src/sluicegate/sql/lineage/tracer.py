@@ -20,7 +20,7 @@ from sluicegate.sql.lineage.outline import (
 )
 from sluicegate.sql.lineage.scope import Scope
 from sluicegate.sql.lineage.set_operations import with_branch
-from sluicegate.sql.lineage.trails import BY_POSITION, ROWS, Columns, Missing, Rest, Trail, combined
+from sluicegate.sql.lineage.trails import BY_POSITION, ROWS, Columns, Missing, Rest, Trail, combined, counted
 
 Tables = Callable[[tuple[str, ...]], Columns | None]
 """Gives the columns of the table with these name parts, if it is known."""
@@ -173,20 +173,13 @@ class _Tracer:
             trails.append(self.query(query, ctes, scope, is_correlated=True).rows)
         trails += (self._term(each, ctes, scope).filtering() for each in term.filters)
         if term.counts_rows:
-            trails.append(_counted(scope.rows))
+            trails.append(counted(scope.rows))
         trail = combined(trails, term.code)
         return trail.doubted(term.doubt) if term.doubt else trail
 
 
 def _is_new(item: Item) -> bool:
     return bool(item.term.code or item.term.names[0].parts[-1] != item.name)
-
-
-def _counted(rows: Sequence[Trail]) -> Trail:
-    """Return the trail of a count: the tables' rows give its value, and columns only filter."""
-    edges = combined(rows).edges
-    counted = (e._replace(only_filters=False) for e in edges if e.column == ROWS)
-    return Trail(frozenset(counted))
 
 
 def _at_position(columns: Columns, position: int) -> Trail:

@@ -62,6 +62,12 @@ def combined(trails: Sequence[Trail], code: int = 0) -> Trail:
     return Trail(edges, hash((code, *[trail.digest for trail in trails])))
 
 
+def counted(rows: Sequence[Trail]) -> Trail:
+    """Return the trail of a count: the tables' rows give its value, and columns only filter."""
+    edges = combined(rows).edges
+    return Trail(frozenset(e._replace(only_filters=False) for e in edges if e.column == ROWS))
+
+
 def one_of(name: str, candidates: Sequence[Trail]) -> Trail | None:
     """Return the trail of a column that is one of the candidates."""
     if len({candidate.edges for candidate in candidates}) <= 1:
@@ -195,3 +201,5 @@ class Missing(NamedTuple):
     others: tuple[str, ...]
     """The columns that they do have."""
     caveat: str = ""
+    is_table: bool = False
+    """Whether it is the `x` of `x.id`. `others` are then the tables that the query does have."""
