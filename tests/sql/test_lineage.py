@@ -7,6 +7,7 @@ import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlglot import Dialect
 
 from sluicegate.sql.analysis.query_analysis import analyse
 from sluicegate.sql.lineage.tracer import trace
@@ -218,6 +219,16 @@ def test_an_edit_that_changes_the_result_changes_a_digest(sql, old, new):
     before, after = (traced(each).columns for each in (sql, sql.replace(old, new)))
 
     assert len({(each.column("x").digest, each.rows.digest) for each in (before, after)}) == 2
+
+
+def test_sql_that_cannot_be_parsed_is_tried_once(monkeypatch):
+    tried, parse = [], Dialect.parse
+    monkeypatch.setattr(Dialect, "parse", lambda self, sql: tried.append(sql) or parse(self, sql))
+
+    outline = analyse("select tried once from )", "duckdb").outline
+
+    assert outline.reason.startswith("sluice cannot read its SQL near")
+    assert len(tried) == 1
 
 
 def test_a_long_union_and_a_long_chain_of_ctes_are_traced():

@@ -1,6 +1,7 @@
 """Parse SQL with sqlglot, once for each text and dialect."""
 
 import logging
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -20,20 +21,34 @@ class Unparsable(UsageError):
         self.near, self.line = near, line
 
 
-@lru_cache(maxsize=256)
 def parse(sql: str, dialect: str, into: Any = None) -> tuple[exp.Expr, ...]:
     """Return a tree for each statement, or raise `Unparsable`. Copy a tree before changing it.
 
     `into` is the class of sqlglot's to read, for a text that is only a part of a statement.
     """
+    found = _attempt(sql, dialect, into)
+    if isinstance(found, _Failure):
+        raise Unparsable(sql, found.near, found.line)
+    return found
+
+
+@dataclass(frozen=True)
+class _Failure:
+    near: str | None = None
+    line: int | None = None
+
+
+@lru_cache(maxsize=256)
+def _attempt(sql: str, dialect: str, into: Any) -> tuple[exp.Expr, ...] | _Failure:
+    """A failure is returned, since the cache keeps no exception."""
     reader = Dialect.get_or_raise(dialect)
     try:
         trees = reader.parse_into(into, sql) if into else reader.parse(sql)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
-        raise Unparsable(sql, first.get("highlight"), first.get("line")) from None
+        return _Failure(first.get("highlight"), first.get("line"))
     except (SqlglotError, RecursionError):
-        raise Unparsable(sql) from None
+        return _Failure()
     return tuple(tree for tree in trees if tree and not isinstance(tree, exp.Semicolon))
 
 
