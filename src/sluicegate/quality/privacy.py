@@ -141,7 +141,7 @@ class Privacy:
             if _hides_any(node) if column.column == ALL else hides(node, column.column):
                 return True
             is_vouched_for |= _settings(node).get(column.column, False)
-            twins = self._lineage.same_table(node) if node.resource_type == "source" else []
+            twins = self._lineage.names.same_table(node) if node.resource_type == "source" else []
             links = [
                 Link(column._replace(node=twin.unique_id), column, False, "") for twin in twins
             ]

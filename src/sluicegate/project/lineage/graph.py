@@ -2,20 +2,26 @@
 
 import graphlib
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from sluicegate.core.errors import SluiceError
 from sluicegate.core.events import ignore
-from sluicegate.core.graph import reachable
-from sluicegate.engines.base.relations import Column, Relation
 from sluicegate.project.compiler import Compiler, NodeContext
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.lineage.hooks import Hooks
-from sluicegate.project.lineage.last_catalog import STALE, Catalog
-from sluicegate.project.lineage.offline_adapter import Known, OfflineAdapter
-from sluicegate.project.lineage.stored_columns import INPUT, as_stored, either, snapshot_query
+from sluicegate.project.lineage.last_catalog import STALE, Catalog, in_catalog
+from sluicegate.project.lineage.offline_adapter import OfflineAdapter
+from sluicegate.project.lineage.stored_columns import (
+    INPUT,
+    as_stored,
+    columns_of_seed,
+    either,
+    snapshot_query,
+)
+from sluicegate.project.lineage.table_names import TableNames
+from sluicegate.project.lineage.template_answers import TemplateAnswers
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.sql.lineage.tracer import Tables, Traced, trace
@@ -40,6 +46,10 @@ class ColumnLineage:
         self._lock = threading.RLock()
         self.sql: dict[str, list[str]] = {}
         """The SQL of the nodes traced so far. An incremental model has two queries."""
+        self.names = TableNames(self._compiler)
+        self._answers = TemplateAnswers(
+            self._compiler, self.names, catalog, table=self.table, traced=self._traced, sql=self.sql
+        )
 
     def of_project(self, manifest: Manifest) -> "ColumnLineage":
         """Return the lineage of another form of the project, such as an earlier one."""
@@ -83,27 +93,21 @@ class ColumnLineage:
             if node.resource_type == "source":
                 return Traced(self._source(node))
             if node.resource_type == "seed":
-                return self._stored(node, Traced(_given(self._seed_columns(node))))
+                return self._stored(node, Traced(_given(columns_of_seed(node, self.manifest))))
             if node.language != "sql":
                 raise SluiceError(f"it is written in {node.language.title()}")
             return self._trace_code(node)
         except SluiceError as error:
             lost = Columns.lost(error.message.partition("\n")[0].removesuffix("."))
-            if listed := self._in_catalog(node):
+            if listed := in_catalog(self._catalog, node):
                 names = [(column.name.lower(), lost.whole_row) for column in listed]
                 lost = Columns(names, rows=lost.rows, caveat=STALE)
             return Traced(lost)
 
     def _source(self, node: Node) -> Columns:
-        if listed := self._in_catalog(node):
+        if listed := in_catalog(self._catalog, node):
             return replace(_given(column.name for column in listed), caveat=STALE)
         return replace(_given(name.strip('"`') for name in node.columns), rests=[Rest()])
-
-    def _seed_columns(self, seed: Node) -> list[str]:
-        from sluicegate.ingest.seeds import seed_columns
-
-        path, options = self.manifest.file_of(seed), seed.sluice.get("read") or {}
-        return seed_columns(self._engine, path, seed.place.file, seed.config, options)
 
     def _trace_code(self, node: Node) -> Traced:
         traced = self._trace_build(node, None)
@@ -142,7 +146,8 @@ class ColumnLineage:
             ref_overrides={source.unique_id: compiler.relation(source) for source in files},
             names={"is_incremental": lambda: bool(own)},
         )
-        adapter = OfflineAdapter(context, partial(self._known, node, own), bool(self._catalog))
+        known = partial(self._answers.known, node, own)
+        adapter = OfflineAdapter(context, known, bool(self._catalog))
         context.known["adapter"] = adapter
         return context, adapter
 
@@ -151,104 +156,16 @@ class ColumnLineage:
             node, None, names={"is_incremental": lambda: node.is_incremental}
         )
 
-    # Which node a name means.
-
-    def same_table(self, node: Node) -> list[Node]:
-        """Return the other nodes that name this one's relation, as two sources may."""
-        relation = self._compiler.relation(node)
-        named = self._by_name[relation.name.lower()]
-        return [
-            n for each, n in named if n is not node and str(each).lower() == str(relation).lower()
-        ]
-
-    @cached_property
-    def _by_name(self) -> Mapping[str, list[tuple[Relation, Node]]]:
-        found: dict[str, list[tuple[Relation, Node]]] = {}
-        for node in self.manifest.nodes.values():
-            if node.is_refable or node.resource_type == "source":
-                relation = self._compiler.relation(node)
-                if node.is_ephemeral:
-                    name = self._compiler.stage.relations.add_ephemeral_prefix(relation.name)
-                    relation = Relation(None, None, name)
-                found.setdefault(relation.name.lower(), []).append((relation, node))
-        return found
-
-    def _nodes_named(self, reader: Node, parts: tuple[str, ...]) -> list[Node]:
-        """Return the nodes whose relation this is, with the reader's parents first."""
-
-        def is_meant(relation: Relation) -> bool:
-            outer = [part.lower() for part in (relation.database, relation.schema) if part]
-            return tuple(outer) == parts[:-1] or (len(parts) == 2 and outer[-1:] == [parts[0]])
-
-        nodes = (node for each, node in self._by_name.get(parts[-1], ()) if is_meant(each))
-        return sorted(nodes, key=lambda node: node.unique_id not in reader.depends_on.nodes)
-
     def _table_named(
         self, reader: Node, own: Columns | None, parts: tuple[str, ...]
     ) -> Columns | None:
-        if not (node := next(iter(self._nodes_named(reader, parts)), None)):
+        if not (node := self.names.node_named(reader, parts)):
             return None
         if node is reader and own:
             return own
-        if self._is_settled(node, reader):
+        if self.names.is_settled(node, reader):
             return self.table(node)
         return Columns(rests=[Rest()]).as_table(node.unique_id, node.shown_name)
-
-    def _is_settled(self, node: Node, reader: Node) -> bool:
-        """Whether `node` is sure to be as its code says by the time that `reader` is built."""
-        return (
-            node.unique_id in reader.depends_on.nodes
-            or node.resource_type == "source"
-            or node.unique_id in reachable([reader.unique_id], self.manifest.parents)
-        )
-
-    # What templates are told.
-
-    def _in_catalog(self, node: Node) -> list[Column] | None:
-        return self._catalog(node) if self._catalog else None
-
-    def _known(self, reader: Node, own: Columns | None, relation: Relation) -> Known | None:
-        parts = (relation.database, relation.schema, relation.name)
-        nodes = self._nodes_named(reader, tuple(part.lower() for part in parts if part))
-        if not (node := next(iter(nodes), None)):
-            return None
-        if node is reader:
-            return self._described(node, own) if own else Known(None, [])
-        if node.is_built and self._is_settled(node, reader):
-            return self._described(node, self.table(node))
-        listed = self._in_catalog(node)
-        return (
-            Known(_kind(node) if listed else None, listed or [], STALE) if self._catalog else None
-        )
-
-    def _described(self, node: Node, columns: Columns) -> Known:
-        kind = _kind(node)
-        last = {column.name.lower(): column for column in self._in_catalog(node) or ()}
-        if columns.rests or not all(name for name, _ in columns.listed):
-            return Known(kind, [*last.values()] or None, STALE)
-        spelled = self._spellings(node)
-        names = [spelled.get(name) or self._engine.fold(name) for name, _ in columns.listed]
-        typed = (
-            Column(name, last[name.lower()].type if name.lower() in last else "") for name in names
-        )
-        return Known(kind, list(typed), columns.caveat)
-
-    def _spellings(self, node: Node) -> dict[str, str]:
-        """Return the letter case in which names are stored, as it or the nearest ancestor says."""
-        ancestors = reachable([node.unique_id], self.manifest.parents)
-        above = (self.manifest.nodes[id] for id in self._traced if id in ancestors)
-        names: list[str] = []
-        for each in (*above, node):
-            names += (column.name for column in self._in_catalog(each) or ())
-            names += self._seed_columns(each) if each.resource_type == "seed" else ()
-            for sql in self.sql.get(each.unique_id, ()):
-                aliases = self._analyses(sql).spellings
-                names += (text if quoted else self._engine.fold(text) for text, quoted in aliases)
-        return {name.lower(): name for name in names}
-
-
-def _kind(node: Node) -> str:
-    return "view" if node.is_view else "table"
 
 
 def _given(names: Iterable[str]) -> Columns:

@@ -40,6 +40,10 @@ class _Document(msgspec.Struct):
         return [Column(column.name, column.type) for column in ordered]
 
 
+def in_catalog(catalog: Catalog | None, node: Node) -> list[Column] | None:
+    return catalog(node) if catalog else None
+
+
 def last_catalog(*folders: Path | None) -> Catalog | None:
     """Return the catalog.json of the first folder that has one."""
     for path in (folder / "catalog.json" for folder in folders if folder):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sluicegate.project.lineage.hooks import Hook
+from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.sql.lineage.tracer import Traced
 from sluicegate.sql.lineage.trails import ALL, Columns, Edge, Rest, Trail, checksum, combined
@@ -27,6 +28,13 @@ def either(first: Traced, later: Traced) -> Traced:
         caveat=ours.caveat or theirs.caveat,
     )
     return Traced(columns, [*first.missing, *later.missing])
+
+
+def columns_of_seed(seed: Node, manifest: Manifest) -> list[str]:
+    from sluicegate.ingest.seeds import seed_columns
+
+    path, options = manifest.file_of(seed), seed.sluice.get("read") or {}
+    return seed_columns(manifest.engine, path, seed.place.file, seed.config, options)
 
 
 def snapshot_query(snapshot: Node) -> str:

@@ -20,7 +20,15 @@ from sluicegate.sql.lineage.outline import (
 )
 from sluicegate.sql.lineage.scope import Scope
 from sluicegate.sql.lineage.set_operations import with_branch
-from sluicegate.sql.lineage.trails import BY_POSITION, ROWS, Columns, Missing, Rest, Trail, combined, counted
+from sluicegate.sql.lineage.trails import (
+    BY_POSITION,
+    Columns,
+    Missing,
+    Rest,
+    Trail,
+    combined,
+    counted,
+)
 
 Tables = Callable[[tuple[str, ...]], Columns | None]
 """Gives the columns of the table with these name parts, if it is known."""
