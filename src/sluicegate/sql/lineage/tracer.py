@@ -168,9 +168,9 @@ class _Tracer:
         return own or self._term(term, ctes, scope)
 
     def _term(self, term: Term, ctes: _Ctes, scope: Scope) -> Trail:
-        trails = [scope.trail(name) for name in term.names]
         if not term.code:
-            return trails[0]
+            return scope.trail(term.names[0])
+        trails = list(map(scope.trail, term.names))
         for alias in term.rows:
             table = scope.table(alias) if alias else scope.joined
             trails.append(table.whole_row if table else scope.trail(Name((alias,))))
@@ -179,7 +179,8 @@ class _Tracer:
             trails += (inner.whole_row, inner.rows)
         for query in term.tests:
             trails.append(self.query(query, ctes, scope, is_correlated=True).rows)
-        trails += (self._term(each, ctes, scope).filtering() for each in term.filters)
+        for each in term.filters:
+            trails.append(self._term(each, ctes, scope).filtering())
         if term.counts_rows:
             trails.append(counted(scope.rows))
         trail = combined(trails, term.code)

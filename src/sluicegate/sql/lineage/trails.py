@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
+
 ROWS = ""
 """In the place of a column: which rows a table has."""
 ALL = "*"
@@ -24,8 +26,8 @@ class Edge(NamedTuple):
     """Why the trail is lost here. The column is then only one that it may lead to."""
 
 
-class Trail(NamedTuple):
-    """What one column is made from."""
+class Trail(msgspec.Struct, frozen=True, gc=False):
+    """What one column is made from. Tracing is mostly making these, and a tuple is slower."""
 
     edges: frozenset[Edge] = frozenset()
     digest: int = 0
@@ -49,6 +51,9 @@ class Trail(NamedTuple):
         edges = (Edge(table, column, True, doubt) for table, column, _, doubt in self.edges)
         return Trail(frozenset(edges), self.digest)
 
+    def with_digest_moved(self, by: int) -> "Trail":
+        return Trail(self.edges, self.digest + by, self.is_copy, self.adds_nulls, self.repeats_rows)
+
     def doubted(self, doubt: str) -> "Trail":
         edges = frozenset(edge._replace(doubt=edge.doubt or doubt) for edge in self.edges)
         return Trail(edges, self.digest)
@@ -58,7 +63,7 @@ CONSTANT = Trail()
 
 
 def combined(trails: Sequence[Trail], code: int = 0) -> Trail:
-    edges = frozenset[Edge]().union(*[trail.edges for trail in trails])
+    edges = CONSTANT.edges.union(*[trail.edges for trail in trails])
     return Trail(edges, hash((code, *[trail.digest for trail in trails])))
 
 
@@ -94,7 +99,7 @@ class Rest(NamedTuple):
         own = Trail.to(self.table, name)
         if self.trail.edges:
             return combined([own, self.trail])
-        return own._replace(digest=own.digest + self.trail.digest)
+        return own.with_digest_moved(self.trail.digest)
 
 
 @dataclass(frozen=True)
@@ -170,18 +175,18 @@ class Columns:
 
     def read_again(self, times: int) -> "Columns":
         """Return them with other digests, so that the sides of a self-join differ."""
-        listed = [(name, Trail(t.edges, t.digest + times, *t[2:])) for name, t in self.listed]
-        rests = [r._replace(trail=Trail(r.trail.edges, r.trail.digest + times)) for r in self.rests]
+        listed = [(name, trail.with_digest_moved(times)) for name, trail in self.listed]
+        rests = [r._replace(trail=r.trail.with_digest_moved(times)) for r in self.rests]
         return replace(self, listed=listed, rests=rests)
 
     def after_join(self, *, adds_nulls: bool, repeats_rows: bool) -> "Columns":
         def marked(old: Trail) -> Trail:
             nulls, repeats = old.adds_nulls or adds_nulls, old.repeats_rows or repeats_rows
-            return Trail(old.edges, old.digest, True, nulls, repeats) if old.is_copy else old
+            return Trail(old.edges, old.digest, True, nulls, repeats)
 
         if not (adds_nulls or repeats_rows):
             return self
-        return replace(self, listed=[(name, marked(trail)) for name, trail in self.listed])
+        return replace(self, listed=[(n, marked(t) if t.is_copy else t) for n, t in self.listed])
 
 
 BY_POSITION = "columns are paired by position with a * whose columns are not known"
