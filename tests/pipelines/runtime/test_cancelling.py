@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -24,9 +25,13 @@ HOLDS_A_LOCK = """
     time.sleep(600)
 """
 JOB = """
-    import os, pathlib, subprocess, sys
+    import multiprocessing, os, pathlib, runpy, subprocess, sys, threading
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
     here = pathlib.Path(__file__).parent
     words = [sys.executable, str(here / "program.py")]
+    def finish(worker):
+        worker.start()
+        worker.join()
     def job(warehouse, vars):
         CALL
         (here / "went_on").touch()
@@ -61,6 +66,12 @@ def is_free(path):
         "subprocess.run(words)",
         "subprocess.run(' '.join(words) + '; true', shell=True, capture_output=True)",
         "os.system(' '.join(words) + '; true')",
+        "finish(threading.Thread(target=subprocess.run, args=[words]))",
+        "list(ThreadPoolExecutor(1).map(subprocess.run, [words] * 3))",
+        "finish(multiprocessing.Process(target=runpy.run_path, args=words[1:]))",
+        "finish(multiprocessing.get_context('spawn').Process(target=subprocess.run, args=[words]))",
+        "ProcessPoolExecutor(1).submit(subprocess.run, words).result()",
+        "multiprocessing.Pool(1).map(subprocess.run, [words] * 3)",
     ],
 )
 def test_cancel_ends_the_programs_of_a_python_step_and_no_others(duck_shop, call, monkeypatch):
@@ -75,6 +86,84 @@ def test_cancel_ends_the_programs_of_a_python_step_and_no_others(duck_shop, call
         assert bystander.poll() is None
     assert "Stopped 1 program" in str(events)
     assert not (root / "went_on").exists()
+
+
+SHARED = """
+    import multiprocessing, queue, subprocess, threading
+    from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+    class ByHand(queue.Queue):
+        def serve(self):
+            for result, words in iter(self.get, None):
+                result.set_result(subprocess.call(words))
+        def __init__(self):
+            super().__init__()
+            for _ in range(2):
+                threading.Thread(target=self.serve, daemon=True).start()
+        def submit(self, _, words):
+            self.put((result := Future(), words))
+            return result
+    pool = None
+    def call(words):
+        global pool
+        if not pool:
+            pool = POOL
+            for each in [submit(["true"]) for _ in range(2)]:
+                each()
+        return submit(words)()
+    def submit(words):
+        if hasattr(pool, "submit"):
+            return pool.submit(subprocess.call, words).result
+        return pool.apply_async(subprocess.call, [words]).get
+"""
+WAITS = """
+    import pathlib, shared_pool
+    def job(warehouse, vars, name):
+        here = pathlib.Path(__file__).parent
+        wait = f"cd {here}; touch {name}; until [ -e go ]; do sleep 0.02; done"
+        assert shared_pool.call(["sh", "-c", wait]) == 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("pool", "said"),
+    [
+        ("ThreadPoolExecutor(2)", "Stopped 1 program"),
+        ("ProcessPoolExecutor(2)", "Left 2 programs running"),
+        ("multiprocessing.Pool(2)", "Left 2 programs running"),
+        ("ByHand()", "Left 2 programs running"),
+    ],
+)
+def test_cancel_spares_what_a_shared_pool_does_for_another_run(duck_shop, pool, said, monkeypatch):
+    duck_shop.write({"job.py": WAITS, "shared_pool.py": SHARED.replace("POOL", pool)})
+    monkeypatch.syspath_prepend(root := duck_shop.root)
+    workspace, stop, events, going = duck_shop.workspace(), Cancellation(), [], {}
+    with ThreadPoolExecutor() as runner:
+        try:
+            for name, more in {"first": (events.append, stop), "other": ()}.items():
+                step = f"{{python: {{call: 'job.py:job', args: {{name: {name}}}}}}}"
+                define(duck_shop, f"steps: {{a: {step}}}", name)
+                plan = plan_run(workspace, name, workspace.target())
+                going[name] = runner.submit(launch, plan, *more)
+                wait_until((root / name).exists)
+            stop.cancel("stopped by hand")
+            assert going["first"].result().status == "cancelled"
+        finally:
+            (root / "go").touch()
+    shared = sys.modules.pop("shared_pool").pool
+    getattr(shared, "shutdown", getattr(shared, "terminate", list))()
+    assert going["other"].result().status == "success" and said in str(events)
+
+
+def test_cancel_ends_a_git_that_waits_for_its_server(duck_shop, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    started, stop = [], child_processes._stop
+    monkeypatch.setattr(child_processes, "_stop", lambda own: (started.extend(own), stop(own)))
+    with silent_server() as silent:
+        steps = f"{{a: {{dbt: {{command: run, git: {{url: '{silent.url}/shop.git'}}}}}}}}"
+        record, _ = cancelled(duck_shop, steps, lambda _: silent.requests)
+        (git,) = started
+        wait_until(lambda: git.poll() is not None)
+    assert record.status == "cancelled" and git.returncode < 0
 
 
 def test_a_python_step_still_gets_the_status_of_its_programs(duck_shop):
