@@ -23,7 +23,7 @@ class Key:
 
     @classmethod
     def of(
-        cls, session: Session, parts: Sequence[str], rows: Relation, *, repeats: bool = False
+        cls, session: Session, parts: Sequence[str], rows: Relation | str, *, repeats: bool = False
     ) -> "Key":
         """With `repeats`, the same statement counts those too."""
         nulls = [f"({part}) is null" for part in parts]
@@ -48,7 +48,7 @@ class Key:
                 "could find them again. Give them a key, or filter them out."
             )
 
-    def refuse_repeats(self, session: Session, rows: Relation) -> None:
+    def refuse_repeats(self, session: Session, rows: Relation | str) -> None:
         repeated = self.repeated
         if repeated is None:
             repeated = session.value(_repeats(self.parts, rows))
@@ -82,6 +82,6 @@ class Key:
         return self.among(rows).chosen
 
 
-def _repeats(parts: Sequence[str], rows: Relation) -> str:
+def _repeats(parts: Sequence[str], rows: Relation | str) -> str:
     groups = f"select 1 as one from {rows} group by {', '.join(parts)} having count(*) > 1"
     return f"select count(*) as repeats from ({groups}) as repeated"

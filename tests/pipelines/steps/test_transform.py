@@ -5,6 +5,7 @@ import pytest
 from sluicegate.core.errors import Place, SluiceError
 from sluicegate.pipelines.transforms.compiler import Compiler
 from sluicegate.pipelines.transforms.operations import Operation
+from sluicegate.pipelines.transforms.rehearsal import sample_of
 from sluicegate.workspace.declarations import convert
 from sluicegate.workspace.documents import parse_yaml
 
@@ -80,7 +81,8 @@ def sample(shop):
             text = f"s: {{read: sales}}\no: {{read: main.orders}}\nx: {{{operation}}}"
             written = parse_yaml(text + "\nunfinished: {read: nowhere}", "p.yml", strict=True)
             operations = convert(written, dict[str, Operation], Place("p.yml"))
-            return Compiler(operations, session, written.place).sample("x")
+            Compiler(operations, session, written.place).columns("x")  # Its faults have places.
+            return sample_of(operations, session, "x", 20)
 
         yield sample
 

@@ -483,13 +483,15 @@ def test_a_renamed_column_is_followed_into_the_steps_that_loop_over_its_grid(pag
     assert "be read in steps.all." in after["note"]
 
 
-def test_a_sample_says_when_it_reads_a_table_that_the_run_would_write_first(page):
+def test_a_sample_is_of_the_rows_after_the_earlier_writes(page):
     page.shop.sql("create table out as select 1 as n")
-    operations = {"r": {"read": "out"}, "w": {"write": {"from": "r", "into": "main.out"}}}
-    operations |= {"r2": {"sql": "from out"}, "w2": {"write": {"from": "r2", "into": "copy"}}}
+    operations = {"r": {"sql": "select n + 1 as n from out"}}
+    operations |= {"w": {"write": {"from": "r", "into": "main.out"}}, "r2": {"sql": "from out"}}
+    operations |= {"w2": {"write": {"from": "r2", "into": "copy"}}}
     page.open(json.dumps({"steps": {"t": {"transform": operations}}}))
-    first, second = (page.call("sample", step="t", operation=o)["note"] for o in ("w", "w2"))
-    assert first is None and "main.out as it stands now, before 'w' writes it" in second
+    for operation in operations:
+        sample = page.call("sample", step="t", operation=operation)
+        assert (sample["rows"], sample["note"]) == ([["2"]], None)
 
 
 def test_a_step_that_runs_alone_does_not_hide_the_failure_of_its_pipeline(page):

@@ -8,6 +8,7 @@ from sluicegate.core.errors import UsageError
 from sluicegate.engines.base.pool import Warehouses
 from sluicegate.pipelines.runtime.planner import plan_run
 from sluicegate.pipelines.transforms.compiler import Compiler
+from sluicegate.pipelines.transforms.rehearsal import sample_of
 from sluicegate.pipelines.transforms.samples import operations_of
 
 
@@ -44,11 +45,10 @@ def command(
         Warehouses(terminal.say) as warehouses,
         warehouses[chosen].session(cancellation) as session,
     ):
-        compiler = Compiler(operations, session)
         if show_sql:
-            terminal.say(compiler.sql(name))
+            terminal.say(Compiler(operations, session).sql(name))
             return
-        columns, rows, _, note = compiler.sample(name, limit)
+        columns, rows, _, note = sample_of(operations, session, name, limit)
     cells = [["NULL" if cell is None else str(cell) for cell in row] for row in rows]
     types = [column.type.lower() for column in columns]
     terminal.table([column.name for column in columns], [types, *terminal.workspace.mask(cells)])

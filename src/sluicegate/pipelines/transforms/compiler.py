@@ -1,8 +1,8 @@
 """Any operation, with all that it reads, as one query."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from typing import Any
 
 from sluicegate.core.errors import (
     Cancelled,
@@ -18,16 +18,8 @@ from sluicegate.ingest.names import column_named
 from sluicegate.pipelines.transforms.operations import Operation
 from sluicegate.pipelines.transforms.selects import Input, Selects
 from sluicegate.sql.edits import with_ctes
-from sluicegate.sql.fragments import formatted, table_names, with_tables_renamed
+from sluicegate.sql.fragments import formatted, with_tables_renamed
 from sluicegate.sql.statements import first_word
-
-
-class Sample(NamedTuple):
-    columns: list[Column]
-    rows: Sequence[tuple[Any, ...]]
-    sql: str
-    note: str | None
-    """Why a run may get other rows."""
 
 
 class Compiler:
@@ -40,7 +32,10 @@ class Compiler:
         operations: Mapping[str, Operation],
         session: Session,
         place_of: Callable[[str], Place | None] = lambda name: None,
+        adapt: Callable[[str], str] = str,
     ) -> None:
+        """`adapt` has the last word on each whole query."""
+        self._adapt = adapt
         self._operations, self._session, self._place_of = operations, session, place_of
         self._selects = Selects(session.engine, self._input, self._rows)
         self._queries: dict[str, str] = {}
@@ -67,30 +62,10 @@ class Compiler:
                 self._queries[name] = query
         return self._columns[name]
 
-    def sample(self, name: str, limit: int = 20) -> Sample:
+    def rows(self, name: str, limit: int) -> Sequence[tuple[Any, ...]]:
         sql = self.sql(name)
         with self._working_on(name):
-            rows = self._session.query(f"select * from (\n{sql}\n) as sampled limit {limit:d}").rows
-        return Sample(self.columns(name), rows, sql, self._note_on(name, sql))
-
-    def _note_on(self, name: str, sql: str) -> str | None:
-        """Name the tables that a query reads, and that a run would have written by then."""
-        dialect, written = self._session.engine.dialect, {}
-        for other in self._operations:
-            with suppress(SluiceError):  # It is unfinished.
-                if write := self._operations[other].write:
-                    if other == name:
-                        break
-                    written[other] = write.into
-        if not self._operations[name].write and written:
-            written.popitem()  # Nothing is read after the last write.
-        read = table_names(sql, dialect)
-        stale = [
-            f"{table} as it stands now, before '{other}' writes it"
-            for other, table in written.items()
-            if table.rpartition(".")[2].strip('"`').lower() in read
-        ]
-        return f"This reads {', and '.join(stale)}. A run may get other rows." if stale else None
+            return self._session.query(f"select * from (\n{sql}\n) as sampled limit {limit:d}").rows
 
     @contextmanager
     def _working_on(self, name: str) -> Iterator[None]:
@@ -132,7 +107,8 @@ class Compiler:
         query = linked(query, name)
         if ctes and first_word(query, engine.dialect) == "with":
             query = f"select * from ({query}) as own"
-        return formatted(with_ctes(query, list(ctes.items()), engine.dialect), engine.dialect)
+        query = with_ctes(query, list(ctes.items()), engine.dialect)
+        return formatted(self._adapt(query), engine.dialect)
 
 
 class _InOperation(UsageError):

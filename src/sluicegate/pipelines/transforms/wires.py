@@ -1,6 +1,6 @@
 """Which operations read which, in a transform that is still being written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -37,6 +37,13 @@ def read_in_sql(operations: dict[str, Any], dialect: str) -> dict[str, list[str]
         for name, tables in found.items()
         if tables
     }
+
+
+def inputs_of(operation: Any, names: Iterable[str], dialect: str) -> set[str]:
+    """Return the operations among `names` that one reads, by a wire or in its SQL."""
+    wired = {setting.text for setting in _settings(operation, "operation")}
+    tables = _tables({kind: it for kind, it in operation.items() if it is not None}, dialect)
+    return {name for name in names if name in wired or name.lower() in tables}
 
 
 def follow_rename(name: str, operation: Any, old: str, new: str, dialect: str) -> None:

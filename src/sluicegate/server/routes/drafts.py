@@ -14,7 +14,7 @@ from sluicegate.core.errors import SluiceError, UsageError
 from sluicegate.engines.base.engine import engine_for
 from sluicegate.pipelines.runtime.planner import plan_draft
 from sluicegate.pipelines.schedules import doubts_about
-from sluicegate.pipelines.transforms.compiler import Compiler, Sample
+from sluicegate.pipelines.transforms.rehearsal import Sample, sample_of
 from sluicegate.pipelines.transforms.samples import operations_of
 from sluicegate.pipelines.transforms.wires import read_in_sql
 from sluicegate.server.api import Routes
@@ -189,4 +189,4 @@ def _sample(
     plan = plan_draft(context.workspace, draft.parse(), context.target)
     operations, target = operations_of(plan, step)
     with context.session(target) as session:
-        return Compiler(operations, session).sample(operation, limit)
+        return sample_of(operations, session, operation, limit)
