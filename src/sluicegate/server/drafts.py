@@ -12,13 +12,13 @@ import msgspec
 from sluicegate.core.errors import Place, UsageError, did_you_mean
 from sluicegate.pipelines.spec.dead_links import dead_links
 from sluicegate.pipelines.spec.definition import FOLDER, Pipeline, parse_pipeline, pipeline_files
+from sluicegate.pipelines.spec.passwords import find_passwords
 from sluicegate.pipelines.spec.validation import find_faults
 from sluicegate.server.editing.files import TextFile, YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
 from sluicegate.server.editing.marks import marked, unmarked
 from sluicegate.server.editing.merges import is_merge, merged
 from sluicegate.server.editing.seals import sealed, unsealed
-from sluicegate.server.passwords import find_passwords
 from sluicegate.server.refusals import Conflict, NotFound
 from sluicegate.server.renames import names_in
 from sluicegate.workspace import settings
@@ -47,10 +47,12 @@ class PipelineFile:
     def __init__(self, name: str, file: YamlFile, secrets: Mapping[str, Any] = {}) -> None:
         self.name, self.file, self.values = name, file, file.values()
         self._text = (file.content or b"").decode()
-        passwords = find_passwords(self.values, file.workspace.mask)
+        passwords = find_passwords(self.values)
+        for password in passwords.distinctive:  # Stars for any other would garble the file.
+            file.workspace.mask.hide(password)
         names = names_in(self.values)
         file.workspace.mask.spare(names)
-        self._hidden = HiddenValues(self.values, file.workspace, passwords, secrets, names)
+        self._hidden = HiddenValues(self.values, file.workspace, passwords.keys, secrets, names)
 
     @classmethod
     def read(cls, workspace: Workspace, name: str) -> Self:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sluicegate.core.errors import UsageError
+from sluicegate.pipelines.spec.passwords import Keys
 from sluicegate.pipelines.templates.analysis import is_only, with_key_renamed
 from sluicegate.pipelines.templates.sandbox import as_template, is_template
 from sluicegate.pipelines.transforms.wires import follow_rename
-from sluicegate.server.editing.hidden_values import Keys, mapped
+from sluicegate.server.editing.hidden_values import mapped
 
 Values = dict[str, Any]
 

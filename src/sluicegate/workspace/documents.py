@@ -166,7 +166,8 @@ class _Reader:
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            raise self._error(f"*{event.anchor} names no anchor above it. Quote it?", event)
+            # It is not quoted, since it may be a password that starts with a star.
+            raise self._error("the word after * names no anchor above it. Quote it?", event)
         value, values, characters, levels = self._anchors[event.anchor]
         self._count(event, values, characters, depth + levels)
         return value
@@ -193,7 +194,8 @@ class _Reader:
                 self._loader, yaml.ScalarNode(tag, event.value)
             )
         except (KeyError, ValueError, AttributeError):
-            kind = tag.rpartition(":")[2]
+            is_known = tag in self._loader.yaml_constructors  # Any other may be a password.
+            kind = tag.rpartition(":")[2] if is_known else "tag"
             raise self._error(f"this is not a valid {kind}. Put it in quotes.", event) from None
 
     def _sequence(self, start: Any, depth: int) -> Seq:

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from sluicegate.engines.base.pool import Warehouses
 from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import SluiceError
+from sluicegate.engines.base.pool import Warehouses
 from sluicegate.pipelines.runtime.planner import plan_run
 from sluicegate.pipelines.transforms.rehearsal import sample_of
 from sluicegate.pipelines.transforms.samples import operations_of

@@ -19,6 +19,7 @@ from sluicegate.pipelines.runtime.repeats import refuse_repeats
 from sluicegate.pipelines.runtime.results import StepResult, restored
 from sluicegate.pipelines.runtime.run_state import as_it_stands, seconds_worked
 from sluicegate.pipelines.spec.definition import Pipeline, read_pipeline
+from sluicegate.pipelines.spec.passwords import find_passwords
 from sluicegate.pipelines.spec.validation import Faults, find_faults
 from sluicegate.pipelines.templates.scope import Scope
 from sluicegate.pipelines.templates.setting_types import Shape
@@ -182,6 +183,8 @@ def plan_single_step(plan: RunPlan, step_id: str, history: History) -> RunPlan:
 
 def _checked(plan: RunPlan, given: Variables, for_step: str | None = None) -> RunPlan:
     plan.workspace.mask.spare([plan.pipeline.name, *plan.pipeline.steps])
+    for password in find_passwords(plan.pipeline.written).texts:
+        plan.workspace.mask.hide(password)
     faults = find_faults(plan.pipeline, plan.workspace, plan.target, given.keys())
     others = {("steps", id) for id in plan.pipeline.steps if for_step and id != for_step}
     if faults := [fault for fault in faults if fault.keys[:2] not in others]:

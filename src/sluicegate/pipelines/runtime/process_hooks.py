@@ -77,7 +77,9 @@ def _start_thread(owner: _Owner, start: Call, thread: Any) -> None:
 
 
 @_hook(ThreadPoolExecutor, "submit")
-def _submit(owner: _Owner, submit: Call, pool: Any, task: Call, /, *given: Any, **named: Any) -> Any:
+def _submit(
+    owner: _Owner, submit: Call, pool: Any, task: Call, /, *given: Any, **named: Any
+) -> Any:
     def run() -> Any:
         token = _owner.set(owner)
         try:
@@ -142,7 +144,15 @@ def _feed(owner: _Owner, call: Call, queue: object, /, *given: Any, **named: Any
 
 
 _hook(Queue, "put")(_feed)  # As each task of a `ProcessPoolExecutor` is.
-for _name in ("apply_async", "imap", "imap_unordered", "map", "map_async", "starmap", "starmap_async"):
+for _name in (
+    "apply_async",
+    "imap",
+    "imap_unordered",
+    "map",
+    "map_async",
+    "starmap",
+    "starmap_async",
+):
     _hook(Pool, _name)(_feed)
 
 # What a fork starts stays in its process group, and is stopped with it.

@@ -39,7 +39,8 @@ def _reads(node: nodes.Node, *, guarded: bool) -> Iterator[Read]:
         yield from _reads(child, guarded=guards)
 
 
-_GUARDS = ("default", "d", "defined", "undefined")
+_DEFAULTS = ("default", "d")
+_GUARDS = (*_DEFAULTS, "defined", "undefined")
 
 
 def _path(node: nodes.Node) -> tuple[str, ...]:
@@ -102,6 +103,29 @@ def is_only(template: str, path: tuple[str, ...]) -> bool:
     """Whether a template's one expression is the read of `path`, with nothing done to it."""
     output = parsed(template).find(nodes.Output)
     return output is not None and path in map(_key_read, output.nodes)
+
+
+def variables_given_whole(template: str) -> set[str]:
+    """Return the variables that a template puts out as they are, with a default or without."""
+    outputs = (each for output in parsed(template).find_all(nodes.Output) for each in output.nodes)
+    values = (
+        each.node
+        if isinstance(each, nodes.Filter) and each.name in _DEFAULTS and each.node
+        else each
+        for each in outputs
+    )
+    return {path[1] for path in map(_key_read, values) if len(path) == 2 and path[0] == "vars"}
+
+
+def fallbacks_of(template: str) -> set[str]:
+    """Return the texts that a template gives if a variable is not set."""
+    tree = parsed(template)
+    calls = (c for c in tree.find_all(nodes.Call) if _path(c.node) in (("env_var",), ("var",)))
+    given = [
+        *(each for call in calls for each in (*call.args[1:], *(k.value for k in call.kwargs))),
+        *(each for f in tree.find_all(nodes.Filter) if f.name in _DEFAULTS for each in f.args[:1]),
+    ]
+    return {str(each.value) for each in given if isinstance(each, nodes.Const) and each.value}
 
 
 def spells(template: str, word: str) -> bool:

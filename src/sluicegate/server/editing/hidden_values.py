@@ -6,13 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from sluicegate.core.errors import UsageError
+from sluicegate.pipelines.spec.passwords import WRITTEN_IN_TEXT, Keys
 from sluicegate.server.editing.seals import designer_key
 from sluicegate.workspace.folder import Workspace
 from sluicegate.workspace.masker import MASK
 
-Keys = tuple[str | int, ...]
-
-PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)([^/\s{]+)(?=@)")
 _PLACEHOLDER = re.compile(rf"{re.escape(MASK)}[0-9a-f]{{8}}")
 _STUMP = re.compile(rf"{re.escape(MASK)}[0-9a-f]|\*[0-9a-f]{{8}}")
 """What is left of a placeholder that was typed into."""
@@ -21,7 +19,7 @@ _STUMP = re.compile(rf"{re.escape(MASK)}[0-9a-f]|\*[0-9a-f]{{8}}")
 class HiddenValues:
     """Replaces each secret by a placeholder, which may be moved, and the text around it edited.
 
-    A secret is what the workspace masks, the password of a URL, or a value at one of `secret_keys`.
+    A secret is what the workspace masks, a password within a text, or a value at `secret_keys`.
     `originals` are the secrets of earlier versions of the file, by their placeholders.
     `names` are not masked, since stars in the place of a name would give the secret away.
     """
@@ -44,7 +42,8 @@ class HiddenValues:
         return dict(mapped(edited, self._restore))
 
     def hidden_in(self, text: str) -> str:
-        text = PASSWORD_IN_URL.sub(lambda url: url[1] + self._placeholder(url[2]), text)
+        for pattern in WRITTEN_IN_TEXT:
+            text = pattern.sub(lambda found: found[1] + self._placeholder(found[2]), text)
         pieces = _PLACEHOLDER.split(text)
         kept = [*_PLACEHOLDER.findall(text), ""]
         return "".join(self._masked(piece) + end for piece, end in zip(pieces, kept, strict=True))
