@@ -66,7 +66,7 @@ class _Rehearsal:
         if later and self._changes(name, sql, later[-1]):
             self._doubt(
                 f"These are the rows that '{self._writes[first].name}' gets. "
-                f"'{self._writes[later[-1]].name}' may get others, as a table is written in between."
+                f"'{self._writes[later[-1]].name}' may get others, since it comes after that write."
             )
         return Sample(compiler.columns(name), rows, sql, " ".join(self._doubts) or None)
 
