@@ -78,7 +78,7 @@ PASTED = (
 
 def kept(shop):
     """All that sluice has written for itself, in lower case."""
-    files = [each for each in (shop.root / ".sluice").iterdir() if each.is_file()]
+    files = [each for each in (shop.root / ".sluice").rglob("*") if each.is_file()]
     return "".join(each.read_bytes().decode(errors="replace") for each in files).lower()
 
 
@@ -86,6 +86,7 @@ def test_show_prints_it_as_asked_and_keeps_no_copy(duck_shop):
     duck_shop.sql("create table people as select 'Zanzibar' as note")
     declare(duck_shop)
     duck_shop.write({"models/m.sql": PASTED + "select '{{ note }}' as v"})
+    duck_shop.write({"pipelines/p.yml": "steps: {look: {dbt: {command: show -s m}}}"})
 
     for command in (
         "show -s m",
@@ -94,6 +95,7 @@ def test_show_prints_it_as_asked_and_keeps_no_copy(duck_shop):
         "run --debug",
     ):
         assert "Zanzibar" in duck_shop.sluice(command)
+    assert "Zanzibar" not in duck_shop.sluice("pipeline run p")
     assert "zanzibar" not in kept(duck_shop)
 
 

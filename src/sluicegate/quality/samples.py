@@ -46,7 +46,8 @@ def sample(
 
 
 def as_shown_now(outcome: Outcome, test: Node, privacy: Privacy) -> Outcome:
-    """Return a stored result, less its sample if a column that it may be of is hidden by now."""
+    """Return a stored result, less a sample or SQL that may have values which are hidden by now."""
+    outcome = privacy.shown_outcome(outcome)
     if not (outcome.findings and outcome.findings.sample) or privacy.hides_nothing:
         return outcome
     names = _value_columns(test, privacy.listed_columns(test)) or [ALL]

@@ -60,7 +60,7 @@ def failing_rows(project: RunContext, test: Node, batch: Held | None, limit: int
         whole, own = outcome.findings.rows_query, outcome.sql
     else:
         whole, own, note = _asked_anew(project, test, batch)
-    if whole:
+    if whole and privacy_of(project.compiler).shows_text(test, own):
         return msgspec.structs.replace(table_rows(project, test, whole, limit), note=note)
     if is_near_hidden(test, project.manifest):
         raise Forbidden(

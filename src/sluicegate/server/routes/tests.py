@@ -9,6 +9,7 @@ import msgspec
 from sluicegate.core.names import Name
 from sluicegate.dbt.summary import counted
 from sluicegate.project.compiler import Compiler
+from sluicegate.quality.privacy import privacy_of
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.health.overview import name_of
 from sluicegate.server.new_tests import edits
@@ -35,7 +36,8 @@ def list_testable_columns(context: RequestContext, id: str) -> list[TestableColu
     """The columns that the table has in the warehouse, whatever its docs say."""
     node = context.node(id)
     with context.session() as session:
-        columns = columns_of(node, context.project, session)
+        stored = columns_of(node, context.project, session)
+    columns = privacy_of(context.project.compiler).nameable(node, stored)
     return [TestableColumn(name, family(kind) in TIMES) for name, kind in columns]
 
 
