@@ -180,16 +180,10 @@ def test_a_column_is_missing_only_if_no_table_can_have_it(sql, names):
     assert [each.name for each in traced(query, dialect or "duckdb").missing] == names.split()
 
 
-def test_on_postgres_only_a_slip_is_certain_to_be_no_function_of_the_row():
-    tables = {"t": ["amount", "first_name"]}
-    sql = "select t.amuont, t.full_name, total from t"
+def test_on_postgres_a_missing_column_is_as_certain_with_its_table_as_without():
+    missing = traced("select t.amount, total from t", "postgres", {"t": ["id"]}).missing
 
-    assert [(each.name, each.caveat) for each in traced(sql, "postgres", tables).missing] == [
-        ("amuont", ""),
-        ("full_name", "it stands for full_name(t)"),
-        ("total", ""),
-    ]
-    assert not any(each.caveat for each in traced(sql, "duckdb", tables).missing)
+    assert [(each.name, each.caveat) for each in missing] == [("amount", ""), ("total", "")]
 
 
 def test_a_digest_changes_with_the_calculation_and_not_with_its_layout():

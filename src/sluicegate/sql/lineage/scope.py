@@ -1,7 +1,6 @@
 """Find what a name means within one SELECT."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -29,8 +28,6 @@ _OF_WHOLE_ROWS = """
 """
 _ROW_FUNCTIONS = frozenset(_OF_WHOLE_ROWS.split())
 """Postgres reads `t.f` as `f(t)` if `t` has no column `f`."""
-_SLIP = 0.8
-"""A name that is so like a column's is no function's."""
 
 
 class Scope:
@@ -100,8 +97,7 @@ class Scope:
         if found := self._bare(parts[0], as_row=not table):
             return _field(found, parts[1:])
         if table:
-            column = replace(name, parts=parts[at + 1 : at + 2])
-            return self._lacking(column, [table], self._as_call(part, table, parts[at + 1]))
+            return self._lacking(replace(name, parts=parts[at + 1 : at + 2]), [table])
         if any(parts[0] in scope.later_aliases for scope in self._outwards()):
             return self._lacking(name, [])
         if parts[1:]:
@@ -118,12 +114,6 @@ class Scope:
         if name in _ROW_FUNCTIONS:
             return one_of(name, [*table.candidates(name), table.whole_row])
         return table.column(name) or (counted(self.rows) if name == "count" else None)
-
-    def _as_call(self, alias: str, table: Columns, name: str) -> str:
-        """Return the caveat that a name may be a function of the database's own."""
-        if self._dialect != "postgres" or get_close_matches(name, table.named, 1, _SLIP):
-            return ""
-        return f"it stands for {name}({alias})"
 
     def _note_unknown_table(self, name: Name) -> None:
         """No table or column has the name's first part."""
@@ -160,7 +150,7 @@ class Scope:
             yield scope
             scope = scope._outer
 
-    def _lacking(self, name: Name, tables: list[Columns], caveat: str = "") -> Trail:
+    def _lacking(self, name: Name, tables: list[Columns]) -> Trail:
         """Note that none of the tables has the column. With no tables, that is not certain."""
         written = ".".join(name.parts)
         if name.may_be_keyword:
@@ -168,7 +158,7 @@ class Scope:
         if tables and len(name.parts[-1].encode()) < _CUT_AT:
             others = tuple(dict.fromkeys(each for table in tables for each in table.named))
             nearest = [table for table in self._all if any(table is t for t in tables)] or tables
-            caveat = max(table.caveat for table in tables) or caveat
+            caveat = max(table.caveat for table in tables)
             self._missing.append(
                 Missing(name.parts[-1], name.line, labels(nearest), others, caveat)
             )
