@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,6 +50,16 @@ def test_another_machine_needs_the_key(duck_shop, key_file):
     assert "needs its key" in duck_shop.sluice("secret set other", input="x", exit=2)
     with pytest.raises(UsageError, match="does not open 'token'"):
         duck_shop.workspace(SLUICE_KEY="A" * 43 + "=").secret("token")
+
+
+def test_a_terminal_asks_before_it_replaces_a_secret(duck_shop, key_file, monkeypatch):
+    at_a_terminal = SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr("sluicegate.cli.commands.secret.sys", at_a_terminal)
+    assert "Replace it?" in duck_shop.sluice("secret set TOKEN", input="n\n", exit=1)
+    assert duck_shop.workspace().secret("token") == VALUE
+    duck_shop.sluice("secret set token", input="y\nanother-value\n")
+    assert duck_shop.workspace().secret("token") == "another-value"
+    assert "Replace" not in duck_shop.sluice("secret set other", input="x\n")
 
 
 def test_bad_input_is_refused(duck_shop):

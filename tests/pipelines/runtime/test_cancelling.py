@@ -38,6 +38,11 @@ JOB = """
 """
 
 
+@pytest.fixture(autouse=True)
+def short_grace(monkeypatch):
+    monkeypatch.setattr(child_processes, "GRACE_SECONDS", 0.1)
+
+
 def cancelled(shop, steps, once):
     """Run the steps, and cancel them once that holds. Return the record and the events."""
     define(shop, f"steps: {steps}")
@@ -74,8 +79,7 @@ def is_free(path):
         "multiprocessing.Pool(1).map(subprocess.run, [words] * 3)",
     ],
 )
-def test_cancel_ends_the_programs_of_a_python_step_and_no_others(duck_shop, call, monkeypatch):
-    monkeypatch.setattr(child_processes, "GRACE_SECONDS", 0.1)
+def test_cancel_ends_the_programs_of_a_python_step_and_no_others(duck_shop, call):
     duck_shop.write({"job.py": JOB.replace("CALL", call), "program.py": HOLDS_A_LOCK})
     root = duck_shop.root
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:

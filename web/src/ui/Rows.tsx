@@ -4,7 +4,7 @@ import { Download } from "lucide-react";
 import { useState } from "react";
 import type { Api } from "../api/client";
 import { Button } from "./Button";
-import { download } from "./csv";
+import { download, fileName } from "./csv";
 import { Notice } from "./Notice";
 import { Code, Scroller } from "./Scroller";
 import { Switcher } from "./Switcher";
@@ -27,7 +27,7 @@ export function Rows({ name, grid, whole }: Props) {
   const saving = useMutation({
     mutationFn: async () => (whole && total > grid.rows.length ? whole.read() : grid),
     onSuccess: ({ columns, rows }) =>
-      download(rows.length < total ? `${name}-first-${rows.length}` : name, [columns, ...rows]),
+      download(fileName(name, rows.length, total), [columns, ...rows]),
     onError: ({ message }) => toast({ text: message, isError: true }),
   });
   const [view, setView] = useState<(typeof VIEWS)[number]>("Rows");

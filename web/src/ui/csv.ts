@@ -11,11 +11,15 @@ function cell(value: string | null) {
 export const asCsv = (rows: (string | null)[][]) =>
   rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("");
 
-export function download(name: string, rows: (string | null)[][]) {
+/** A file that lacks some of the `total` rows says so in its name. */
+export const fileName = (name: string, rows: number, total: number) =>
+  rows < total ? `${name}-first-${rows}.csv` : `${name}.csv`;
+
+export function download(file: string, rows: (string | null)[][]) {
   const link = document.createElement("a");
   // Without the byte order mark, Excel does not read UTF-8.
   link.href = URL.createObjectURL(new Blob(["\ufeff", asCsv(rows)], { type: "text/csv" }));
-  link.download = `${name}.csv`;
+  link.download = file;
   link.click();
   URL.revokeObjectURL(link.href);
 }
