@@ -8,7 +8,6 @@ from sluicegate.core.errors import UsageError
 from sluicegate.sql.bare_tables import bare_tables, span_of
 from sluicegate.sql.edits import spliced
 from sluicegate.sql.parser import parse_one
-from sluicegate.sql.references import is_cte
 from sluicegate.sql.tokens import tokenize
 
 
@@ -39,12 +38,6 @@ def with_tables_renamed(sql: str, rename: Callable[[str, bool], str | None], dia
     tables = bare_tables(parse_one(sql, dialect))
     named = ((table.this, rename(table.name, table.this.quoted)) for table in tables)
     return spliced(sql, ((*span_of(name), new) for name, new in named if new))
-
-
-def table_names(sql: str, dialect: str) -> set[str]:
-    """Return the tables that a query reads, in lower case and without their schemas."""
-    tables = parse_one(sql, dialect).find_all(exp.Table)
-    return {table.name.lower() for table in tables if not is_cte(table)}
 
 
 def formatted(sql: str, dialect: str) -> str:
