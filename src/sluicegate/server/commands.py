@@ -19,8 +19,13 @@ class Ending(msgspec.Struct):
     """Whether anything failed or was held, such as a table below one that was released."""
 
 
-def run_command(context: RequestContext, *words: str, seen: str | None = None) -> Ending:
-    """`seen` is the id of what the page showed. The command refuses to act on anything else."""
+def run_command(
+    context: RequestContext, *words: str, seen: str | None = None, done: str = ""
+) -> Ending:
+    """`seen` is the id of what the page showed. The command refuses to act on anything else.
+
+    `done` heads the answer if it did its work without a failure, since a summary only counts.
+    """
     said: list[str] = []
 
     def listen(event: Event) -> None:
@@ -48,5 +53,7 @@ def run_command(context: RequestContext, *words: str, seen: str | None = None) -
         said = [f"Released {', '.join(map(name_of, settled.holds))}."]
         if failed := [each.name for each in report.retested if each.failed]:
             said.append(still_failing(failed))
+    if done and report.outcomes and not report.exit_code:
+        said.insert(0, done)
     said += [summarize(report.outcomes)] if report.outcomes else []
     return Ending("\n".join(said), bool(report.exit_code))

@@ -11,8 +11,6 @@ import { nameOfRun } from "./HoldActions";
 type Props = { hold: Api["HeldTable"]; missed: Api["Missed"] };
 
 export function MissedRuns({ hold, missed }: Props) {
-  const names = [...new Set(missed.runs.map(nameOfRun))];
-  const [shown, more] = usePages(names, 8);
   // While a batch is held, a backfill is refused and a discard means that batch.
   const actions = !hold.batches.length && <Actions key={missed.id} hold={hold} missed={missed} />;
   return (
@@ -20,13 +18,22 @@ export function MissedRuns({ hold, missed }: Props) {
       <p className="remark">
         <Prose>{`It ${missed.why}.`}</Prose>
       </p>
+      <Runs missed={missed} />
+    </Card>
+  );
+}
+
+function Runs({ missed }: Pick<Props, "missed">) {
+  const [shown, more] = usePages([...new Set(missed.runs.map(nameOfRun))], 8);
+  return (
+    <>
       <ul className="list">
         {shown.map((name) => (
           <li key={name}>{name}</li>
         ))}
       </ul>
       {more}
-    </Card>
+    </>
   );
 }
 
@@ -38,24 +45,25 @@ function Actions({ hold: { table_id: id, name }, missed }: Props) {
     answer(client.POST("/api/holds/{id}/discard", { ...withId(id), body: { reason, seen } }));
   return (
     <>
-      <Ask label="Backfill" title={`Backfill ${name}`} confirm="Run them" submit={backfill}>
+      <Ask label="Backfill" title={`Backfill ${name}`} confirm="Backfill" submit={backfill}>
         <p>
-          This makes {runs} again, oldest first, through the gate. It adds no row that the table
-          has, and writes over no later run.
+          This repeats {runs}, oldest first, through the gate. It adds no row that the table has,
+          and writes over no later run.
         </p>
         <DryRun id={id} seen={seen} />
       </Ask>
       <Ask
         label="Give up"
         title={`Give up the missed runs of ${name}`}
-        confirm="Give them up"
+        confirm={`Give up ${runs}`}
         isDangerous
         submit={(field) => giveUp(field("reason"))}
       >
         <p>
-          The record of {runs} is dropped for good. The table may lack their rows, and nothing will
-          say so or backfill them.
+          The record of {runs} is dropped for good. The table may lack rows, and nothing will say so
+          or backfill them.
         </p>
+        <Runs missed={missed} />
         <Labelled label="Reason" name="reason" required />
       </Ask>
     </>

@@ -37,6 +37,10 @@ export function Quarantine({ id, name }: Props) {
             This puts {rows} through the gate again. Those that now pass are published, and the
             others stay. The tables below get them at their next build.
           </p>
+          <p>
+            Retry once you have corrected the rows in the quarantine, or a missing parent has
+            arrived. Correct them at their source too, since a build may read them again.
+          </p>
         </Ask>
       )}
     </>

@@ -102,7 +102,8 @@ def _settle(context: RequestContext, words: Sequence[str], verdict: Verdict) -> 
 def backfill(context: RequestContext, id: str, seen: Seen = None, dry_run: bool = False) -> Ending:
     """Runs the missed runs through the gate. A dry run only counts their rows."""
     flags = ["--dry-run" if dry_run else "--no-dry-run"]
-    return run_command(context, "backfill", context.node(id).unique_id, *flags, seen=seen)
+    words = "backfill", context.node(id).unique_id, *flags
+    return run_command(context, *words, seen=seen, done=f"Backfilled {name_of(id)}.")
 
 
 @routes("GET /api/tables/{id}/recovery")
@@ -123,7 +124,8 @@ def read_quarantine(context: RequestContext, id: str, limit: Limit = ROWS) -> Ex
 
 @routes("POST /api/tables/{id}/quarantine/retry")
 def retry_quarantine(context: RequestContext, id: str, seen: Seen = None) -> Ending:
-    return run_command(context, "quarantine", context.node(id).unique_id, "--retry", seen=seen)
+    words = "quarantine", context.node(id).unique_id, "--retry"
+    return run_command(context, *words, seen=seen, done=f"Retried the quarantine of {name_of(id)}.")
 
 
 @routes("GET /api/tables/{id}/rollback")
@@ -147,4 +149,5 @@ def roll_back(context: RequestContext, id: str, rollback: Rollback) -> Ending:
     node = context.node(id)
     selector = f"fqn:{'.'.join(node.fqn)}" if node.is_built else name_of(id)
     flags = f"--select={selector}", f"--to={rollback.to}", f"--reason={rollback.reason}"
-    return run_command(context, "rollback", *flags, seen=rollback.seen)
+    done = f"Published version {rollback.to} of {name_of(id)}."
+    return run_command(context, "rollback", *flags, seen=rollback.seen, done=done)
