@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from sluicegate.core.errors import UsageError
 from sluicegate.core.outcomes import Outcome, now
-from sluicegate.history import runs
+from sluicegate.history import results, runs
 from sluicegate.history.store import MIGRATIONS, History
 
 
@@ -64,3 +64,15 @@ def test_a_secret_that_is_a_number_garbles_no_record(workspace):
         runs.save_outcomes(history, run.id, [outcome])
         assert runs.find_runs(history) == [run]
         assert runs.outcomes_of_run(history, run.id) == [workspace.mask(outcome)]
+
+
+def test_a_result_counts_at_its_location_and_one_with_none_everywhere(workspace):
+    with History(workspace, "dev") as history:
+        for status, locations in [("warn", {}), ("pass", {"a": "eu"}), ("fail", {"a": "us"})]:
+            outcome = Outcome(id="a", name="a", kind="test", status=status)
+            runs.save_outcomes(history, "run", [outcome], locations)
+        assert results.latest_outcomes(history, ["a"])["a"].status == "fail"
+        history.locations = {"a": "eu"}
+        assert results.latest_outcomes(history, ["a"])["a"].status == "pass"
+        assert [o.status for o in results.past_outcomes(history, "a", 9)] == ["warn", "pass"]
+        assert results.last_run_elsewhere(history, ["a"]) == {"a": "fail"}

@@ -112,3 +112,37 @@ def test_a_release_builds_as_the_held_runs_step_would(tmp_path, duckdb_output, s
         release()
 
         assert shop.sql("select n from eu.report") == [(rate,)]
+
+
+def test_a_tables_state_in_one_schema_is_not_shown_for_another(tmp_path, duckdb_output, serve):
+    repository = Shop(tmp_path / "repository", duckdb_output)
+    repository.write(MODELS | {"seeds/s.csv": "a\n1\n"})
+    commit = commit_all(repository.root)
+    shop = Shop(tmp_path / "workspace", duckdb_output)
+    pipeline = """
+        vars: {schema: eu, nodes: "*"}
+        steps:
+          build:
+            dbt:
+              command: "build -s {{ vars.nodes }}"
+              git: {url: ../repository, ref: main}
+              env: {RAW: "main.{{ vars.schema }}"}
+              vars: {day: 1}
+              connection: {schema: "{{ vars.schema }}"}"""
+    shop.write({"dbt_project.yml": None, "sluice.yml": "", "pipelines/daily.yml": pipeline})
+    shop.sql("create table eu as select 5 as amount; create table us as select null::int as amount")
+    client = serve(shop.root)
+
+    def shown_after(variables, exit=0):
+        shop.sluice(f"pipeline run daily --vars '{variables}'", exit=exit)
+        survey, orders = client.call("GET /health"), client.call(f"GET /tables/{ORDERS}")
+        origin, statuses = survey["origin"], {t["name"]: t["status"] for t in survey["tables"]}
+        assert (origin["pipeline"], origin["ref"], origin["commit"]) == ("daily", "main", commit)
+        tested = [result["status"] for result in orders["checks"][0]["past"]]
+        schema = origin["schema"].rpartition(".")[2]
+        return schema, statuses["orders"], statuses["report"], tested, origin["failing_elsewhere"]
+
+    assert shown_after("{}") == ("eu", "healthy", "healthy", ["pass"], [])
+    assert shown_after("{schema: us, nodes: s}") == ("us", "unknown", "unknown", [], [])
+    assert shown_after("{schema: us}", exit=1) == ("us", "held", "skipped", ["fail"], [])
+    assert shown_after("{nodes: s}") == ("eu", "healthy", "healthy", ["pass"], ["orders"])

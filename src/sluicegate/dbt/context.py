@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,17 +12,20 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from sluicegate.core.cancellation import Cancellation
 from sluicegate.core.errors import UsageError
 from sluicegate.core.events import Emit, Note, Unlogged, ignore
+from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.windows import WINDOW_FLAGS
 from sluicegate.engines.base.catalog import Catalog
 from sluicegate.engines.base.engine import engine_for
 from sluicegate.engines.base.pool import Warehouse, Warehouses
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
+from sluicegate.history.runs import save_outcomes
 from sluicegate.history.store import History
 from sluicegate.project.compiler import Compiler
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.invocation import Invocation
 from sluicegate.project.loader import load_manifest
+from sluicegate.project.locations import locations_of
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.project.packages.installer import ensure_packages
@@ -95,6 +98,12 @@ class RunContext:
         invocation = self.invocation
         return self._closing.enter_context(
             History(invocation.workspace, invocation.engine.target.name)
+        )
+
+    def save_outcomes(self, run_id: str, outcomes: Sequence[Outcome]) -> None:
+        ids = [outcome.id for outcome in outcomes]
+        save_outcomes(
+            self.history, run_id, outcomes, locations_of(self.manifest, ids) if ids else {}
         )
 
     @cached_property

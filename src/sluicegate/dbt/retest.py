@@ -11,7 +11,7 @@ from sluicegate.core.outcomes import Outcome, now
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.request import Report
 from sluicegate.dbt.tasks import views_above
-from sluicegate.history.runs import outcomes_of_run, save_outcomes
+from sluicegate.history.runs import outcomes_of_run
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
 from sluicegate.publish.versions import Version
@@ -52,7 +52,7 @@ def results_of(project: RunContext, node: Node, version: Version) -> list[Outcom
 
 
 def _reported(project: RunContext, report: Report, found: list[Outcome]) -> Report:
-    save_outcomes(project.history, project.invocation.id, found)
+    project.save_outcomes(project.invocation.id, found)
     if failed := [each.name for each in found if each.failed]:
         project.say(still_failing(failed))
     return replace(report, retested=project.invocation.workspace.mask(found))

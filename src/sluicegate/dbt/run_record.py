@@ -119,4 +119,4 @@ def _save_run(
     )
     with project.history.transaction():
         runs.save_run(project.history, run)
-        runs.save_outcomes(project.history, run.id, outcomes)
+        project.save_outcomes(run.id, outcomes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from sluicegate.core.outcomes import Outcome, now
 from sluicegate.history.runs import stamp
 from sluicegate.history.store import History
 
-_AT_ONCE = 500
+_AT_ONCE = 400
 _RECENT = timedelta(days=7)
 _DECODER = msgspec.json.Decoder(Outcome)
 _WAS_TO_RUN = (
@@ -20,6 +21,8 @@ _WAS_TO_RUN = (
 )
 _WAS_RUN = f"status not in ('skipped', 'cancelled') and {_WAS_TO_RUN}"
 """Of a result: its node was built or tested, and not skipped, cancelled or only compiled."""
+_IS_HERE = "coalesce(location = nullif({}, ''), true)"
+"""A result from before locations were recorded counts everywhere."""
 
 
 class Cost(NamedTuple):
@@ -85,17 +88,30 @@ def last_published(history: History, ids: Sequence[str]) -> dict[str, datetime]:
     return {id: datetime.fromisoformat(at) for id, at in times.items()}
 
 
+def last_run_elsewhere(history: History, ids: Sequence[str]) -> dict[str, str]:
+    """Return the status of each node whose newest result is not at its location."""
+    value = f"case when not {_IS_HERE.format('wanted.here')} then status end"
+    return _newest_anywhere(history, ids, value, _WAS_RUN)
+
+
 def _newest(
+    history: History, ids: Sequence[str], value: str, condition: str, *parameters: str
+) -> dict[str, str]:
+    is_here = _IS_HERE.format("wanted.here")
+    return _newest_anywhere(history, ids, value, f"{is_here} and {condition}", *parameters)
+
+
+def _newest_anywhere(
     history: History, ids: Sequence[str], value: str, condition: str, *parameters: str
 ) -> dict[str, str]:
     found: dict[str, str] = {}
     for start in range(0, len(ids), _AT_ONCE):
-        wanted = ids[start : start + _AT_ONCE]
+        wanted = [(id, history.locations.get(id, "")) for id in ids[start : start + _AT_ONCE]]
         rows = history.execute(
-            f"with wanted (id) as (values {', '.join(['(?)'] * len(wanted))})"
+            f"with wanted (id, here) as (values {', '.join(['(?, ?)'] * len(wanted))})"
             f" select id, (select {value} from results where target = ? and node_id = wanted.id"
             f"  and {condition} order by started_at desc limit 1) from wanted",
-            *(*wanted, history.target, *parameters),
+            *(*chain(*wanted), history.target, *parameters),
         )
         found |= {id: stored for id, stored in rows if stored}
     return found
@@ -105,8 +121,8 @@ def past_outcomes(history: History, id: str, limit: int) -> list[Outcome]:
     """Return a node's newest `limit` outcomes, oldest first."""
     rows = history.execute(
         f"select outcome from results where target = ? and node_id = ? and {_WAS_RUN}"
-        " order by started_at desc limit ?",
-        *(history.target, id, limit),
+        f" and {_IS_HERE.format('?')} order by started_at desc limit ?",
+        *(history.target, id, history.locations.get(id, ""), limit),
     )
     return [_DECODER.decode(outcome) for (outcome,) in reversed(rows)]
 

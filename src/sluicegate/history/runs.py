@@ -1,7 +1,7 @@
 """Runs of commands and pipelines, and the outcome of each node or step in them."""
 
 import uuid
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -66,17 +66,26 @@ def prune(history: History) -> None:
         history.execute(f"delete from runs where id in ({old})", *values)
 
 
-def save_outcomes(history: History, run_id: str, outcomes: Iterable[Outcome]) -> None:
+def save_outcomes(
+    history: History, run_id: str, outcomes: Iterable[Outcome], locations: Mapping[str, str] = {}
+) -> None:
     def row(outcome: Outcome) -> tuple[Any, ...]:
         # Compiled SQL is most of an outcome's size, and is wanted later only to see failures.
         kept = outcome.failed or outcome.status == "warn"
         stored = history.mask(outcome if kept else msgspec.structs.replace(outcome, sql=None))
         columns = (outcome.id, outcome.name, outcome.kind, outcome.status)
         timing = (stamp(outcome.started_at), outcome.seconds)
-        return (run_id, history.target, *columns, *timing, as_json(stored))
+        return (
+            run_id,
+            history.target,
+            *columns,
+            *timing,
+            as_json(stored),
+            locations.get(outcome.id),
+        )
 
     history.execute_many(
-        "insert into results values (?, ?, ?, ?, ?, ?, ?, ?, ?)", map(row, outcomes)
+        "insert into results values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(row, outcomes)
     )
 
 

@@ -5,7 +5,7 @@ Statements are written once for both, with `?` for parameters. Every table has a
 
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +30,8 @@ class History:
     def __init__(self, workspace: Workspace, target: str) -> None:
         self.target = target
         self.mask = workspace.mask
+        self.locations: Mapping[str, str] = {}
+        """By node id. If set, a node's latest and past results are those at its location."""
         self._lock = threading.RLock()
         self._depth = 0
         url = workspace.environ.get("SLUICE_STATE") or interpolate(

@@ -34,6 +34,7 @@ from sluicegate.observability.incidents.register import is_removed
 from sluicegate.observability.incidents.routing import check_routes
 from sluicegate.observability.incidents.withheld import held_load, withheld_tables
 from sluicegate.observability.subjects import shown
+from sluicegate.project.locations import MONITOR_PREFIX
 from sluicegate.project.nodes import Node
 from sluicegate.project.selection.selector import Criteria, choose
 from sluicegate.quality.privacy import privacy_of
@@ -208,7 +209,9 @@ def _save_run(project: RunContext, result: MonitorResult, parent_id: str | None)
         started_at=project.invocation.started_at,
         finished_at=now(),
     )
-    outcomes = (replace(check.outcome, id=f"monitor.{check.outcome.id}") for check in result.checks)
+    outcomes = [
+        replace(check.outcome, id=MONITOR_PREFIX + check.outcome.id) for check in result.checks
+    ]
     with project.history.transaction():
         runs.save_run(project.history, run)
-        runs.save_outcomes(project.history, run.id, outcomes)
+        project.save_outcomes(run.id, outcomes)

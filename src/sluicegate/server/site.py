@@ -18,6 +18,7 @@ from sluicegate.pipelines.dbt.pipeline_project import ProjectLocation, for_relea
 from sluicegate.pipelines.runtime.timeouts import time_limit
 from sluicegate.pipelines.runtime.warehouse_lock import Turns
 from sluicegate.project.invocation import Invocation
+from sluicegate.project.locations import MONITOR_PREFIX, locations_of
 from sluicegate.project.nodes import Node
 from sluicegate.server.health.cache import CachedAnswer
 from sluicegate.server.health.holds import held_tables
@@ -117,7 +118,11 @@ class RequestContext:
         )
         manifest = self.site.manifest.current(invocation)
         project = RunContext(invocation, self.cancellation, self.warehouses, manifest)
-        return self._closing.enter_context(project)
+        self._closing.enter_context(project)
+        if location.pipeline:  # Other steps may build the same nodes into other schemas.
+            ids = [before + id for id in manifest.nodes for before in ("", MONITOR_PREFIX)]
+            project.history.locations = locations_of(manifest, ids)
+        return project
 
     def node(self, id: str) -> Node:
         if not (node := self.project.manifest.nodes.get(id)):

@@ -12,6 +12,7 @@ import { Page } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Code } from "../ui/Scroller";
 import { usePages } from "../ui/usePages";
+import { Origin } from "./Origin";
 
 type Finding = Api["Finding"];
 
@@ -69,6 +70,7 @@ export function AdvicePage() {
   );
   return (
     <Page title="Advice" beside={isLooking && looking} actions={deeper}>
+      <Origin />
       <Loaded query={advice}>
         {(findings) =>
           findings.length ? (

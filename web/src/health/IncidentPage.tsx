@@ -17,6 +17,7 @@ import { moment } from "../ui/words";
 import { Hold } from "./Hold";
 import { IncidentBadge, useIncidents } from "./IncidentsPage";
 import { MissedRuns } from "./MissedRuns";
+import { Origin } from "./Origin";
 import { TableLinks } from "./TableLinks";
 
 type Props = { incident: Api["Incident"] };
@@ -31,6 +32,7 @@ export function IncidentPage({ id }: { id: number }) {
       beside={incident && <IncidentBadge incident={incident} />}
       actions={incident && incident.status !== "resolved" && <Actions incident={incident} />}
     >
+      <Origin />
       <Loaded query={query}>{(loaded) => <Story incident={loaded} />}</Loaded>
     </Page>
   );

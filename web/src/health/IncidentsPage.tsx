@@ -19,6 +19,7 @@ import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { usePages } from "../ui/usePages";
 import { counted, labelOf } from "../ui/words";
+import { Origin } from "./Origin";
 
 type Incident = Api["Incident"];
 
@@ -49,6 +50,7 @@ export function IncidentsPage() {
   const [shown, more] = usePages(incidents.data ?? []);
   return (
     <Page title="Incidents">
+      <Origin />
       <Loaded query={incidents}>
         {() => (
           <div className="card narrows">

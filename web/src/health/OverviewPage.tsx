@@ -1,7 +1,6 @@
 import { CircleDashed, History, ShieldCheck } from "lucide-react";
 import { Link } from "wouter";
 import { type Api, api } from "../api/client";
-import { useHealth } from "../api/workspace";
 import { FailingSchedules } from "../runs/FailingSchedules";
 import { titleOf } from "../runs/RunList";
 import { runPath, tablePath } from "../shell/paths";
@@ -28,9 +27,8 @@ const TILES: Partial<Record<Health, string>> = {
 };
 
 export function OverviewPage() {
-  const commit = useHealth().data?.commit;
   return (
-    <Page title="Data health" beside={commit && <Commit commit={commit} />}>
+    <Page title="Data health">
       <FailingSchedules />
       <Surveyed>
         {(survey) => (
@@ -47,14 +45,6 @@ export function OverviewPage() {
         )}
       </Surveyed>
     </Page>
-  );
-}
-
-function Commit({ commit }: { commit: string }) {
-  return (
-    <span className="muted">
-      from Git, at <code>{commit.slice(0, 8)}</code>
-    </span>
   );
 }
 

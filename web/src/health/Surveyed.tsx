@@ -5,6 +5,7 @@ import { useHealth } from "../api/workspace";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
+import { Origin } from "./Origin";
 
 /** The state of all data, under whatever could not be found out. */
 export function Surveyed({ children }: { children: (survey: Api["Survey"]) => ReactNode }) {
@@ -12,6 +13,7 @@ export function Surveyed({ children }: { children: (survey: Api["Survey"]) => Re
     <Loaded query={useHealth()}>
       {(survey) => (
         <>
+          <Origin />
           {survey.gaps.map((gap) => (
             <Notice key={gap} tone="warn">
               {gap}

@@ -18,6 +18,7 @@ import { Description } from "./Description";
 import { Hold } from "./Hold";
 import { MissedRuns } from "./MissedRuns";
 import { Monitors, Usage } from "./Monitors";
+import { Origin } from "./Origin";
 import { ProblemList } from "./OverviewPage";
 import { Decisions, Quarantine, Versions } from "./Recovery";
 import { TableLinks } from "./TableLinks";
@@ -42,6 +43,7 @@ export function TablePage({ id }: { id: string }) {
         </Link>
       }
     >
+      <Origin />
       <Loaded query={details}>
         {(loaded) => (
           <div className="with-side">

@@ -38,6 +38,9 @@ class ProjectLocation:
     variables: Mapping[str, Any] = field(default_factory=dict)
     commit: str | None = None
     """Set if the folder is sluice's own checkout, in which an edit would be lost."""
+    ref: str | None = None
+    pipeline: str | None = None
+    """Set if the project is as a pipeline's step has it."""
 
 
 def with_project(request: Request) -> Request:
@@ -155,7 +158,8 @@ def _located(
     runs = find_runs(history, limit=_RUNS_SEARCHED, kind="pipeline", name=pipeline.name)
     found = step.find_project(workspace, partial(_fetch, runs), lambda *_: written.place())
     target = replace(target, settings={**target.settings, **step.connection})
-    return ProjectLocation(found.workspace, found.folder, target, found.variables, found.commit)
+    source = found.commit, step.git.ref if step.git else None, pipeline.name
+    return ProjectLocation(found.workspace, found.folder, target, found.variables, *source)
 
 
 def _pipelines_with_projects(workspace: Workspace) -> Iterator["Pipeline"]:

@@ -18,7 +18,8 @@ class CachedAnswer(Generic[T]):
     """A cached answer, valid until a run ends or the project is edited."""
 
     def __init__(self, find: Callable[[RunContext], list[T]]) -> None:
-        self.last: list[T] = []
+        self._last: list[T] = []
+        self._target: object = None
         self._find, self._turn = find, threading.Lock()
         self._manifest: Manifest | None = None
         self._runs: object = None
@@ -27,13 +28,17 @@ class CachedAnswer(Generic[T]):
     def forget(self) -> None:
         self._until = 0.0
 
+    def last(self, project: RunContext) -> list[T]:
+        """Return the last answer, however old, unless it was about another schema."""
+        return self._last if self._target == project.invocation.engine.target else []
+
     def current(self, project: RunContext) -> list[T]:
         counting = "select count(finished_at), max(finished_at) from runs where target = ?"
         with self._turn:
             runs = project.history.execute(counting, project.history.target)
             is_same = runs == self._runs and project.manifest is self._manifest
             if not is_same or time.monotonic() > self._until:
-                self.last = self._find(project)
+                self._last, self._target = self._find(project), project.invocation.engine.target
                 self._manifest, self._runs = project.manifest, runs
                 self._until = time.monotonic() + _FRESH_FOR
-            return self.last
+            return self._last

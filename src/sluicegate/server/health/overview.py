@@ -10,6 +10,7 @@ from sluicegate.dbt.gate.held import name_of as name_in
 from sluicegate.history.metrics import standing_alarms
 from sluicegate.history.results import (
     last_published,
+    last_run_elsewhere,
     last_skipped,
     published_outcomes,
     recently_run,
@@ -17,6 +18,9 @@ from sluicegate.history.results import (
 from sluicegate.history.store import History
 from sluicegate.history.waivers import waivers_in_force
 from sluicegate.observability.subjects import shown
+from sluicegate.pipelines.dbt.pipeline_project import ProjectLocation
+from sluicegate.project.elementary import is_monitor
+from sluicegate.project.locations import MONITOR_PREFIX
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.quality.privacy import privacy_of
@@ -30,11 +34,9 @@ from sluicegate.server.health.problems import (
     problems_of_hold,
     worst_first,
 )
-from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, Survey, Table
+from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, Origin, Survey, Table
 
 _DRAWN = ("source", "seed", "snapshot", "model", "exposure")
-_MONITOR = "monitor."
-"""What `sluice monitor` puts before a table's id, in its results."""
 _SKIPPED = "The last build skipped it, so it may be out of date."
 _TROUBLES: Mapping[Health, str] = {
     "held": "is held",
@@ -51,11 +53,7 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
     manifest, history = project.manifest, project.history
     nodes = {id: node for id, node in manifest.nodes.items() if node.resource_type in _DRAWN}
     tests = manifest.tests_by_subject
-    checks = {
-        id: [id, _MONITOR + id, *(test.unique_id for test in tests[id])]
-        for id, node in nodes.items()
-        if node.resource_type != "exposure"
-    }
+    checks = _checks(manifest)
     latest = published_outcomes(history, [each for ids in checks.values() for each in ids])
     for id in latest.keys() & manifest.nodes:
         latest[id] = as_shown_now(latest[id], manifest.nodes[id], privacy_of(project.compiler))
@@ -77,7 +75,7 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
     unusual = (
         problem_of_alarms(alarms, id, name_of(nodes[id]))
         for id, alarms in standing_alarms(history).items()
-        if id in nodes
+        if id in nodes and not _was_measured_elsewhere(history, id, tests[id])
     )
     problems = worst_first(chain(*map(problems_of_hold, holds), found, unusual))
     built = [id for id, node in nodes.items() if node.is_built]
@@ -112,6 +110,38 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
         problems=problems,
         holds=[*holds],
     )
+
+
+def origin_of(project: RunContext, location: ProjectLocation) -> Origin | None:
+    if not location.pipeline:
+        return None
+    checks, engine = _checks(project.manifest), project.invocation.engine
+    found = last_run_elsewhere(project.history, list({*chain(*checks.values())}))
+    statuses = {id: {found[each] for each in ids if each in found} for id, ids in checks.items()}
+    failing = (project.manifest.nodes[id] for id in checks if statuses[id] & {"fail", "error"})
+    return Origin(
+        pipeline=location.pipeline,
+        schema=".".join(filter(None, [engine.database, engine.schema])),
+        ref=location.ref,
+        commit=location.commit,
+        elsewhere=sum(map(bool, statuses.values())),
+        failing_elsewhere=sorted(map(name_of, failing)),
+    )
+
+
+def _checks(manifest: Manifest) -> dict[str, list[str]]:
+    """Return the ids of the results that each table is judged by."""
+    return {
+        id: [id, MONITOR_PREFIX + id, *(test.unique_id for test in manifest.tests_by_subject[id])]
+        for id, node in manifest.nodes.items()
+        if node.resource_type in _DRAWN and node.resource_type != "exposure"
+    }
+
+
+def _was_measured_elsewhere(history: History, id: str, tests: Sequence[Node]) -> bool:
+    """A table's alarms are those of its last measurement, in whichever schema that was."""
+    monitors = [MONITOR_PREFIX + id, *(test.unique_id for test in tests if is_monitor(test))]
+    return bool(history.locations and last_run_elsewhere(history, monitors))
 
 
 def _settled_since(history: History) -> Callable[[Outcome], bool]:

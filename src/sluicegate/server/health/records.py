@@ -99,12 +99,25 @@ class HeldTable(msgspec.Struct, kw_only=True):
     missed: Missed | None
 
 
+class Origin(msgspec.Struct, kw_only=True):
+    """Which build the pages show, of a project that only the pipelines name."""
+
+    pipeline: Name
+    schema: Name
+    ref: str | None
+    commit: Name | None
+    elsewhere: int
+    """How many tables have their latest results in another schema."""
+    failing_elsewhere: list[Name]
+
+
 class Survey(msgspec.Struct, kw_only=True):
     """The state of all data, now."""
 
     project: Name | None = None
     commit: Name | None = None
     """For a project that pipelines take from Git."""
+    origin: Origin | None = None
     tables: list[Table] = []
     """By layer, from the sources to the exposures."""
     healthy: int = 0

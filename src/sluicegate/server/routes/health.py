@@ -11,7 +11,7 @@ from sluicegate.quality.privacy import privacy_of
 from sluicegate.server.api import Routes
 from sluicegate.server.health.decisions import Decision, decisions
 from sluicegate.server.health.details import Details, TableColumn, details_of, with_types
-from sluicegate.server.health.overview import survey, survey_of_history
+from sluicegate.server.health.overview import origin_of, survey, survey_of_history
 from sluicegate.server.health.records import Survey
 from sluicegate.server.site import RequestContext
 
@@ -35,8 +35,9 @@ def read_health(context: RequestContext) -> Survey:
             kept.current(project)
     except SluiceError as error:
         gaps.append(f"Holds may be out of date: {error}")
-    found = survey(project, kept.last, is_exact=not gaps)
+    found = survey(project, kept.last(project), is_exact=not gaps)
     found.commit, found.gaps = location.commit, gaps
+    found.origin = origin_of(project, location)
     return found
 
 
