@@ -90,7 +90,7 @@ def test_one_long_reader_does_not_make_the_others_queue(session, connect, monkey
     long_reader = connect()
     long_reader.execute("begin; select from a")
     stage(session, "a")
-    blocker = rf"a stayed locked by process {long_reader.info.backend_pid} \("
+    blocker = rf"a stayed locked for 1 s, lately by .*process {long_reader.info.backend_pid} \("
     with reading(connect, "id from a"), pytest.raises(SluiceError, match=blocker):
         swap_together(session, "a")
     assert set(waits) == {0.05}
@@ -123,3 +123,33 @@ def test_no_long_wait_begins_for_a_reader_that_waits_already(session, connect, m
         await_waiter(connect(), "a")
         assert not session._locks._try_lock([named(session, "b")], 0, 60)
     assert rows.result() == [(1,)]
+
+
+@pytest.mark.parametrize("locked", ["a", "b"])
+@pytest.mark.parametrize("tested", ["x", "y"])
+def test_a_lock_on_one_table_under_a_view_keeps_all_back_and_holds_none(
+    pg_shop, connect, locked, tested
+):
+    table = "{{ config(materialized='table') }} select {{ var('n', 1) }} as id"
+    column = f"{{name: {tested}, data_tests: [not_null]}}"
+    pg_shop.connect_to(pg_shop.output | {"lock_wait": 0.1})
+    pg_shop.write(
+        {
+            "models/a.sql": table,
+            "models/b.sql": table,
+            "models/v.sql": "select a.id as x, b.id as y"
+            " from {{ ref('a') }} a full join {{ ref('b') }} b using (id)",
+            "models/v.yml": f"models: [{{name: v, columns: [{column}]}}]",
+        }
+    )
+    pg_shop.sluice("build")
+    reader = connect()
+    reader.execute(f"begin; select from {locked}")
+
+    said = pg_shop.sluice("build --vars '{n: 2}'", exit=1)
+
+    assert f"{locked} stayed locked" in said and "HELD" not in said
+    assert reader.execute("select * from v").fetchall() == [(1, 1)]
+    reader.execute("commit")
+    pg_shop.sluice("retry")
+    assert reader.execute("select * from v").fetchall() == [(2, 2)]

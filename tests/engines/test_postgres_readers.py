@@ -9,6 +9,7 @@ from contextlib import nullcontext
 import pytest
 
 from sluicegate.core.errors import SluiceError
+from sluicegate.engines.base.relations import Column
 from sluicegate.engines.postgres import old_snapshots
 from support.engines import sent
 from support.swaps import named, stage, swap, swap_together
@@ -96,6 +97,28 @@ def test_new_columns_wait_for_the_reader_and_then_name_it(session, old_reader, h
     threading.Timer(0.4, old_reader.execute, ["commit"]).start()
     how(session, "a")
     assert session.value("select more from a") == 3
+
+
+def test_so_does_a_new_type_for_a_column_unless_it_is_longer_text(session, connect):
+    session.run("alter table a add column word varchar(1)")
+    reader, table = connect(), named(session, "a")
+    reader.execute("begin isolation level repeatable read; select 1")
+    session.retype_column(table, Column("word", "character varying(9)"))
+    with pytest.raises(SluiceError, match=f"process {reader.info.backend_pid} "):
+        session.retype_column(table, Column("id", "bigint"))
+    assert reader.execute("select id from a").fetchall() == [(1,)]
+    reader.execute("commit")
+    session.retype_column(table, Column("id", "bigint"))
+    assert session.value("select pg_typeof(id)::text from a") == "bigint"
+
+
+def test_a_materialized_view_that_is_made_again_is_not_empty_to_an_older_snapshot(session, connect):
+    session.run("create materialized view m as table a")
+    stage(session, "a")
+    reader = connect()
+    reader.execute("begin isolation level repeatable read; select 1")
+    swap(session, "a")
+    assert reader.execute("select id from m").fetchall() == [(2,)]
 
 
 @pytest.mark.parametrize("by_hook", [False, True])

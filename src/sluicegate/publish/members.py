@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from sluicegate.core.errors import SluiceError
+from sluicegate.core.errors import Cancelled, SluiceError, Unreachable
 from sluicegate.core.outcomes import Outcome
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
@@ -79,6 +79,8 @@ def working_on(member: Member) -> Iterator[None]:
                 yield
         else:
             yield
+    except (Cancelled, Unreachable):
+        raise  # That is no member's fault, so the others do not go on without it.
     except SluiceError as error:
         raise MemberError(member, error) from None
 

@@ -7,7 +7,6 @@ import math
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from sluicegate.core.errors import Cancelled, Unreachable
 from sluicegate.core.outcomes import Outcome
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
@@ -68,8 +67,6 @@ class Publication:
             return False
 
     def _fail(self, failure: MemberError) -> None:
-        if isinstance(failure.error, Cancelled | Unreachable):
-            raise failure.error from None
         member = failure.member
         member.define = None  # From now on its tests read the published view.
         if member.candidate and member.id in self._present:
@@ -142,9 +139,7 @@ class Publication:
     def _is_harmless(self, member: Member, state: State) -> bool:
         try:
             return not self._worse(member, state)
-        except MemberError as failure:
-            if isinstance(failure.error, Cancelled | Unreachable):
-                raise failure.error from None
+        except MemberError:
             return False
 
     def _worse(self, member: Member, state: State) -> list[Outcome]:

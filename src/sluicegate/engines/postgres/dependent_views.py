@@ -38,38 +38,41 @@ with view as (
 select statement from view, lateral (
     select 1, format('create %s %s %s as %s %s', kind, name,
         'with (' || array_to_string(reloptions, ', ') || ')', rtrim(pg_get_viewdef(view.oid), ';'),
-        case when not relispopulated then 'with no data' end)
+        case relkind when 'm' then 'with no data' end)
     union all
-    select 2, pg_get_indexdef(indexrelid) from pg_index where indrelid = view.oid
+    -- Unlike those that a create writes, a refresh's rows are visible to older snapshots.
+    select 2, format('refresh materialized view %s', name) where relkind = 'm' and relispopulated
     union all
-    select 2, pg_get_triggerdef(t.oid) from pg_trigger t where tgrelid = view.oid
+    select 3, pg_get_indexdef(indexrelid) from pg_index where indrelid = view.oid
     union all
-    select 2, pg_get_ruledef(r.oid) from pg_rewrite r
+    select 3, pg_get_triggerdef(t.oid) from pg_trigger t where tgrelid = view.oid
+    union all
+    select 3, pg_get_ruledef(r.oid) from pg_rewrite r
     where ev_class = view.oid and rulename != '_RETURN'
     union all
-    select 2, format('alter view %s alter %I set default %s', name, attname,
+    select 3, format('alter view %s alter %I set default %s', name, attname,
         pg_get_expr(adbin, adrelid))
     from pg_attrdef join pg_attribute on (attrelid, attnum) = (adrelid, adnum)
     where adrelid = view.oid
     union all
-    select 3, format('comment on %s is %L',
+    select 4, format('comment on %s is %L',
         coalesce('column ' || name || '.' || quote_ident(attname), kind || ' ' || name),
         description)
     from pg_description left join pg_attribute on (attrelid, attnum) = (objoid, objsubid)
     where (classoid, objoid) = ('pg_class'::regclass, view.oid)
     union all
     -- Default privileges apply to the new view, and may give more than the old one gave.
-    select distinct 4, format('revoke all on %s from %s', name,
+    select distinct 5, format('revoke all on %s from %s', name,
         case grantee when 0 then 'public' else grantee::regrole::text end)
     from pg_default_acl, aclexplode(defaclacl)
     where defaclobjtype = 'r' and grantee not in (relowner, defaclrole)
     union all
-    select 5, format('grant %s %s on %s to %s %s', privilege_type, columns, name,
+    select 6, format('grant %s %s on %s to %s %s', privilege_type, columns, name,
         case grantee when 0 then 'public' else grantee::regrole::text end,
         case when is_grantable then 'with grant option' end)
     from rights, aclexplode(acl) where grantee != relowner
     union all
-    select 6, format('alter %s %s owner to %s', kind, name, relowner::regrole)
+    select 7, format('alter %s %s owner to %s', kind, name, relowner::regrole)
     where pg_get_userbyid(relowner) != current_user
 ) as steps(step, statement) order by step
 """

@@ -6,7 +6,7 @@ Names are looked up outside of snapshots, so after a swap such a reader finds th
 import time
 from typing import NamedTuple
 
-from sluicegate.core.errors import SluiceError
+from sluicegate.core.errors import Unreachable
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 
@@ -66,7 +66,7 @@ class OldSnapshots:
     def wait_or_fail(self, readers: set[Reader], target: Relation) -> None:
         if left := self._wait(readers, self._lock_wait):
             names = ", ".join(f"process {pid} ({user})" for pid, user, _ in sorted(left))
-            raise SluiceError(
+            raise Unreachable(
                 f"{names} began reading before {target} was rebuilt, and would see it empty. Its "
                 "rows cannot be replaced in place this time, so nothing was published. "
                 "End that transaction, or raise `lock_wait`."

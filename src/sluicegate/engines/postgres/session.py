@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 from sluicegate.core.errors import QueryError, SluiceError, UsageError
 from sluicegate.engines.base.connection import MAX_ROWS, Reply, Rollback
 from sluicegate.engines.base.engine import Engine
-from sluicegate.engines.base.relations import Column, Kind, Listed, Relation
+from sluicegate.engines.base.relations import ASIDE, Column, Kind, Listed, Relation
 from sluicegate.engines.base.session import Config, Restore, Session
 from sluicegate.engines.postgres import kept_relations, table_objects
 from sluicegate.engines.postgres.commit_guard import GuardedSession
@@ -207,8 +207,24 @@ class PostgresSession(GuardedSession):
             super().drop_column(table, name)
 
     def retype_column(self, table: Relation, column: Column) -> None:
+        readers = set() if table.name.startswith(ASIDE) else self._snapshots.readers()
+        if (locked_at := self._snapshots.before_locks) is not None:
+            readers &= locked_at
+        if readers and self._retyping_rewrites(table, column):
+            self._snapshots.wait_or_fail(readers, table)
         with self._views.recreated(table):
             super().retype_column(table, column)
+
+    def _retyping_rewrites(self, table: Relation, column: Column) -> bool:
+        """Whether the table would be written anew, which hides its rows from old readers."""
+        empty = table.aside("probe")
+        file = f"select pg_relation_filenode({oid(empty)})"
+        with suppress(Rollback), self.atomic():
+            before = self.value(f"create table {empty} (like {table}); {file}")
+            super().retype_column(empty, column)
+            rewrites: bool = self.value(file) != before
+            raise Rollback
+        return rewrites
 
     # Publishing.
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from sluicegate.core.errors import SluiceError
+from sluicegate.core.errors import Unreachable
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.engines.postgres.deadlock_watch import waits_for, watch_for_deadlock
@@ -32,6 +32,7 @@ from pg_attribute where attrelid = {oid} and attnum > 0 and not attisdropped
 # longer attempt is watched.
 _BRIEF_WAIT = 0.05
 _UNWATCHED_ATTEMPT = 0.8
+_MOST_NAMED = 5
 
 _LIMITED_WAITS = """
 select set_config('sluice.' || name, current_setting(name), true),
@@ -122,7 +123,7 @@ class SwapLocks:
         while not self._try_lock(relations, depth, wait):
             holders, now, wait = self._holders(relations), time.monotonic(), _BRIEF_WAIT
             if now > deadline:
-                raise _stayed_locked(relations[0], holders)
+                raise _stayed_locked(relations[0], holders, self._lock_wait)
             present = {holder.transaction for holder in holders}
             if readers.isdisjoint(present):
                 if readers:
@@ -160,13 +161,13 @@ class SwapLocks:
         return [_Holder(*row) for row in rows]
 
 
-def _stayed_locked(relation: Relation, holders: Sequence[_Holder]) -> SluiceError:
-    held = ", ".join(
-        f"{h.relation} stayed locked by process {h.pid} ({h.user})" for h in holders[:5]
-    )
-    return SluiceError(
-        f"{held or f'{relation} or a table that goes with it stayed locked'}, so nothing was "
-        "published. End that transaction, or raise `lock_wait`."
+def _stayed_locked(relation: Relation, holders: Sequence[_Holder], seconds: float) -> Unreachable:
+    tables = ", ".join([*dict.fromkeys(each.relation for each in holders)][:_MOST_NAMED])
+    processes = [*dict.fromkeys(f"process {each.pid} ({each.user})" for each in holders)]
+    by = f", lately by {', '.join(processes[:_MOST_NAMED])}" if holders else ""
+    return Unreachable(
+        f"{tables or f'{relation} or a table that goes with it'} stayed locked for {seconds:g} s"
+        f"{by}, so nothing was published. End or pause those readers, or raise `lock_wait`."
     )
 
 
