@@ -81,6 +81,25 @@ def test_a_name_that_is_being_typed_is_saved_with_its_references(ui):
     assert ui.file.read_text() == CHAIN.replace("orders", "bought")
 
 
+@pytest.mark.parametrize("is_transform", [False, True])
+def test_what_undo_takes_off_the_canvas_is_no_longer_selected(ui, is_transform):
+    steps = "{a: {sql: select 1}, b: {sql: select 2}}"
+    steps = f"{{t: {{transform: {steps}}}}}" if is_transform else steps
+    ui.open(f"selected_{is_transform}", f"steps: {steps}\n")
+    if is_transform:
+        ui.block("t").dblclick()
+    ui.block("a").click()
+    ui.name("a", "zz")
+    ui.button("Undo").click()
+    expect(ui.button("Delete")).to_be_disabled()
+    ui.block("b").click()
+    expect(ui.field("Name")).to_have_value("b")
+    ui.button("Redo").click()
+    expect(ui.block("zz")).to_be_visible()
+    expect(ui.page.locator(".react-flow__node.selected")).to_have_count(1)
+    ui.saved()
+
+
 def test_links_that_cannot_both_hold_get_a_warning_and_a_fix(ui):
     ui.open("linked", CHAIN)
     ui.connect("orders", "failure", "alert")

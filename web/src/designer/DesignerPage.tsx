@@ -3,6 +3,7 @@ import { useState } from "react";
 import { type Api, messageOf } from "../api/client";
 import { useForms, useWorkspace } from "../api/workspace";
 import { changed } from "../canvas/sheet";
+import { useSelection } from "../canvas/useSelection";
 import { Workbench } from "../canvas/Workbench";
 import { asMapping } from "../forms/json";
 import { nameRefusal } from "../forms/NameInput";
@@ -50,7 +51,6 @@ interface Props {
 
 function Designer({ name, file, forms, mayEdit }: Props) {
   const draft = useDraft(name, file, mayEdit);
-  const [selected, select] = useState<string[]>([]);
   const [opened, setOpened] = useState<string>();
   const [isLogOpen, setLogOpen] = useState(false);
   const toast = useToast();
@@ -61,6 +61,7 @@ function Designer({ name, file, forms, mayEdit }: Props) {
   const { value: pipeline, faults } = draft;
   const { sheet: steps, newIds, onChange: setSteps, rename } = sheetIn(draft, ["steps"]);
   const grammar = stepGrammar(asKinds(forms.steps), asMapping(pipeline.defaults));
+  const [selected, select] = useSelection(grammar, steps);
   const id = selected.length === 1 ? selected.find((each) => each in steps) : undefined;
   const transform = opened && "transform" in asMapping(steps[opened]) ? opened : undefined;
 

@@ -1,6 +1,6 @@
 import { useQueries } from "@tanstack/react-query";
-import { useState } from "react";
 import { kindOf, possibleSources } from "../canvas/sheet";
+import { useSelection } from "../canvas/useSelection";
 import { useSettled } from "../canvas/useSettled";
 import { Workbench } from "../canvas/Workbench";
 import { startsWith } from "../forms/context";
@@ -30,7 +30,6 @@ interface Props {
 
 /** A transform's own canvas, with the rows at the chosen operation under it. */
 export function TransformBench({ name, draft, steps, step, mayEdit }: Props) {
-  const [selected, select] = useState<string[]>([]);
   const { value: pipeline, faults } = draft;
   const grammar = operationGrammar(
     operationKinds(steps.kinds.transform),
@@ -42,6 +41,7 @@ export function TransformBench({ name, draft, steps, step, mayEdit }: Props) {
     onChange: setSheet,
     rename,
   } = sheetIn(draft, ["steps", step, "transform"]);
+  const [selected, select] = useSelection(grammar, sheet);
   const id = selected.length === 1 ? selected.find((each) => each in sheet) : undefined;
   const operation = asMapping(id && sheet[id]);
   const kind = kindOf(grammar.kinds, operation);
