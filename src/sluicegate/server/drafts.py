@@ -1,7 +1,7 @@
 """A pipeline's file, or a draft of it: the text that the file would have, valid or not."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
@@ -9,18 +9,20 @@ from typing import Any, Self
 
 import msgspec
 
-from sluicegate.core.errors import Place, UsageError, did_you_mean
+from sluicegate.core.errors import UsageError, did_you_mean
+from sluicegate.engines.base.engine import engine_for
 from sluicegate.pipelines.spec.dead_links import dead_links
 from sluicegate.pipelines.spec.definition import FOLDER, Pipeline, parse_pipeline, pipeline_files
 from sluicegate.pipelines.spec.passwords import find_passwords
 from sluicegate.pipelines.spec.validation import find_faults
+from sluicegate.pipelines.transforms.wires import read_in_sql
 from sluicegate.server.editing.files import TextFile, YamlFile
 from sluicegate.server.editing.hidden_values import HiddenValues
 from sluicegate.server.editing.marks import marked, unmarked
 from sluicegate.server.editing.merges import is_merge, merged
 from sluicegate.server.editing.seals import sealed, unsealed
 from sluicegate.server.refusals import Conflict, NotFound
-from sluicegate.server.renames import names_in
+from sluicegate.server.renames import names_in, transforms_of
 from sluicegate.workspace import settings
 from sluicegate.workspace.documents import Map, parse_yaml
 from sluicegate.workspace.folder import Workspace
@@ -35,6 +37,11 @@ class Fault(msgspec.Struct):
     message: str
     is_warning: bool = False
     """Whether the pipeline runs all the same."""
+
+    @property
+    def gist(self) -> tuple[str | int, ...]:
+        """Its field and first sentence. The rest is a hint, which changes with the other steps."""
+        return (*self.keys, self.message.partition(". ")[0].removesuffix("."))
 
 
 class _Sealed(msgspec.Struct):
@@ -86,14 +93,32 @@ class PipelineFile:
     def with_values(self, values: Values) -> Self:
         return self._with_text(self.file.text_with(values))
 
-    def merged_with(self, theirs: Self, base: Self) -> Self:
-        """Return the draft with the changes that `theirs` made to `base` as well."""
+    def merged_with(self, theirs: Self, base: Self, target: Target) -> Self:
+        """Return the draft with the changes that `theirs` made to `base` as well.
+
+        Raises `Conflict` if they overlap, or make a fault together that neither has alone.
+        """
+        both = self._joined_with(theirs, base)
+        sides = [self.values, theirs.values]
+
+        def faults_of(draft: Self) -> list[Fault]:
+            return [*draft.faults(target), *_lost_operations(draft.values, sides, target)]
+
+        if found := faults_of(both):
+            known = {fault.gist for side in (self, theirs) for fault in faults_of(side)}
+            if new := [fault.message for fault in found if fault.gist not in known]:
+                raise Conflict(
+                    f"{self.file.name} has changed on disk, and clashes with your edits: {new[0]}"
+                )
+        return both
+
+    def _joined_with(self, theirs: Self, base: Self) -> Self:
         if (text := merged(base._text, self._text, theirs._text)) is not None:
             with suppress(UsageError):  # Such as when both added one key.
                 both = self._with_text(text)
                 if is_merge(both.values, base.values, self.values, theirs.values):
                     return both
-        raise Conflict("has changed on disk where you edited it.", Place(self.file.name))
+        raise Conflict(f"{self.file.name} has changed on disk where you edited it.")
 
     def save(self, revision: str) -> None:
         """Write the draft, if the file is still at `revision`."""
@@ -144,6 +169,20 @@ def new_file(name: str, *, taken: Iterable[str]) -> str:
     if name.lower() in map(str.lower, taken):
         raise Conflict(f"there is already a pipeline '{name}'.")
     return f"{FOLDER}/{name}.yml"
+
+
+def _lost_operations(values: Values, others: list[Values], target: Target) -> Iterator[Fault]:
+    """Yield the SQL that names an operation which only other drafts have.
+
+    No check finds it, since the name then means a table in the warehouse.
+    """
+    for step, own in transforms_of(values).items():
+        lost = {name for other in others for name in transforms_of(other).get(step, ())} - {*own}
+        reads = read_in_sql(dict.fromkeys(lost) | own, engine_for(target).dialect)
+        for reader, names in reads.items():
+            for name in lost.intersection(names):
+                message = f"'{reader}' would read a table '{name}', and not the operation."
+                yield Fault(["steps", step, "transform", "operations", reader], message)
 
 
 def _keys_at(written: Any, line: int | None) -> list[str | int]:

@@ -448,6 +448,45 @@ def test_a_line_added_on_disk_to_a_deleted_step_does_not_join_the_step_above(pag
     assert both["values"]["steps"]["a"]["sql"] == "new\ny\nnew\n"
 
 
+SIDES = """\
+vars: {n: 1}
+steps:
+  a:
+    query: select 1
+  t:
+    transform:
+      s: {sql: select 1}
+      w: {write: {from: q, into: out}}
+      q: {sql: select 2}
+  unfinished:
+    query: select {{ steps.nowhere.value }}
+  b:
+    query: select 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("within", "old", "on_disk", "problem"),
+    [
+        (["steps"], "a", SIDES + "    after: a\n", "the link 'a' names no step"),
+        (["steps"], "a", SIDES + "    if: steps.a.value\n", "there is no step 'a'"),
+        (["steps"], "a", SIDES + "  c: {after: b, query: select 3}\n", None),
+        (["vars"], "n", SIDES + "    if: vars.n > 0\n", "the variable 'n' is undefined"),
+        (OPERATIONS, "s", SIDES.replace("select 2}", "from s}"), "'q' would read a table 's'"),
+        (OPERATIONS, "s", SIDES.replace("select 2}", "from raw.s}"), None),
+    ],
+)
+def test_a_merge_with_a_problem_that_neither_side_has_is_a_conflict(
+    page, within, old, on_disk, problem
+):
+    base = page.open(SIDES).base["text"]
+    mine = page.rename(within, old, "first")["text"]
+    theirs = page.open(on_disk).base["text"]
+    for one, other in [(mine, theirs), (theirs, mine)]:
+        answer = page.call("merge", 409 if problem else 200, base=base, mine=one, theirs=other)
+        assert problem in answer if problem else "first" in json.dumps(answer["values"])
+
+
 GRID = """\
 vars:
   region: EU

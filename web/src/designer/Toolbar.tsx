@@ -93,13 +93,13 @@ export function Toolbar({ name, file, draft, transform, mayEdit, isBusy, onRun, 
         beside={beside}
         actions={mayEdit && actions}
       />
-      {draft.hasConflict && (
+      {draft.conflict && (
         <Notice
           tone="warn"
           action={<Button onClick={() => setComparing(true)}>Compare them</Button>}
         >
-          {file} has changed on disk in lines that you edited too, and will not be overwritten. Undo
-          that edit, or discard your changes.
+          {draft.conflict} The file will not be overwritten. Undo your edit, or discard your
+          changes.
         </Notice>
       )}
       {isComparing && <Changes {...{ name, file, draft }} onClose={() => setComparing(false)} />}

@@ -1,7 +1,15 @@
 import { expect, test, vi } from "vitest";
 import { Refused } from "../api/client";
 import type { Mapping } from "../forms/json";
-import { DraftStore, historyOf, isDirty, presentOf, type Server, type Version } from "./drafts";
+import {
+  DraftStore,
+  historyOf,
+  isDirty,
+  presentOf,
+  type Server,
+  trimmed,
+  type Version,
+} from "./drafts";
 
 /** Its text names each edit that led to it. */
 const versionOf = (text: string, values: Mapping) =>
@@ -80,6 +88,60 @@ test("the refusal of a save is taken away when undo ends the conflict", async ()
   store.set({ a: 1 });
   await expect(store.save()).rejects.toThrow("has changed on disk");
   store.undo();
-  await vi.waitFor(() => expect(store.state.hasConflict).toBe(false));
+  await vi.waitFor(() => expect(store.state.conflict).toBeUndefined());
   expect(say.mock.calls).toEqual([[]]);
+});
+
+/** A draft whose edit has been discarded after a conflict. The file is saved as the server does. */
+async function discardedAfterAConflict() {
+  const disk = { file: versionOf("theirs", { a: 2 }) };
+  const refuse = () => Promise.reject(new Refused(409, "has changed on disk"));
+  const server: Server = {
+    read: async () => disk.file,
+    edit: async ({ text, values }) => versionOf(`${text} ${values?.a}`, {}),
+    merge: refuse,
+    async save({ text, revision }) {
+      if (revision !== disk.file.revision) return refuse();
+      disk.file = versionOf(`${text}`, {});
+      return disk.file;
+    },
+  };
+  const store = new DraftStore(historyOf(versionOf("file", { a: 0 })), server, vi.fn());
+  store.set({ a: 1 });
+  await expect(store.save()).rejects.toThrow("has changed on disk");
+  await store.discard();
+  return { store, disk, server };
+}
+
+test("edits that Undo brings back after a discard are in conflict again", async () => {
+  const { store, disk, server } = await discardedAfterAConflict();
+  store.undo();
+  await expect(store.save()).rejects.toThrow("has changed on disk");
+  expect(store.state.conflict).toBe("has changed on disk");
+  expect(presentOf(store.state).written?.text).toBe("file 1");
+  store.set({ a: 3 });
+  await expect(store.save()).rejects.toThrow("has changed on disk");
+  const reloaded = new DraftStore(
+    JSON.parse(JSON.stringify(trimmed(store.state, 0))),
+    server,
+    vi.fn(),
+  );
+  await expect(reloaded.save()).rejects.toThrow("has changed on disk");
+  store.undo();
+  store.undo();
+  await store.save();
+  expect([disk.file.text, presentOf(store.state).written?.text]).toEqual(["theirs", "theirs"]);
+});
+
+test("after a discard, later edits are saved, and undoing past it still overwrites nothing", async () => {
+  const { store, disk } = await discardedAfterAConflict();
+  store.undo();
+  await store.watch();
+  store.redo();
+  store.set({ a: 4 });
+  await store.save();
+  store.undo();
+  store.undo();
+  await expect(store.save()).rejects.toThrow("has changed on disk");
+  expect(disk.file.text).toBe("theirs 4");
 });

@@ -14,10 +14,12 @@ export interface Entry {
   renamed?: Renamed;
   /** Missing until the server has answered. */
   written?: Version;
+  /** The file that it was made from, if a discard has since gone on to a newer one. */
+  oldBase?: Version;
 }
 
 export interface History {
-  /** The file that a save may replace. */
+  /** The file as it was last read or saved. */
   base: Version;
   /** The first is always written. */
   entries: Entry[];
@@ -25,8 +27,8 @@ export interface History {
 }
 
 interface State extends History {
-  /** Whether the file has changed where the edits changed it too. */
-  hasConflict?: boolean;
+  /** Why the edits cannot be merged with a change on disk. */
+  conflict?: string;
   trouble?: string;
 }
 
@@ -51,8 +53,11 @@ export const historyOf = (base: Version): History => ({ base, entries: [entryOf(
 
 export const presentOf = ({ entries, at }: History) => entries[at] as Entry;
 
+/** The file that a save may replace. */
+const baseOf = (history: History) => presentOf(history).oldBase ?? history.base;
+
 export const isDirty = (history: History) =>
-  presentOf(history).written?.revision !== history.base.revision;
+  presentOf(history).written?.revision !== baseOf(history).revision;
 
 /** The latest text there is, which lags behind the typing. */
 export const writtenOf = ({ entries, at, base }: History) =>
@@ -86,7 +91,7 @@ export class DraftStore {
   set(values: Mapping, { renamed, typedIn }: { renamed?: Renamed; typedIn?: unknown } = {}) {
     if (JSON.stringify(values) === JSON.stringify(presentOf(this.state).values)) return;
     const goesOn = !renamed && !!typedIn && typedIn === this.#typedIn;
-    this.#add({ values, renamed }, goesOn);
+    this.#add({ values, renamed, oldBase: presentOf(this.state).oldBase }, goesOn);
     this.#typedIn = renamed ? undefined : typedIn;
     this.#writeSoon(this.#typedIn ? TYPING_PAUSE : 0);
   }
@@ -98,9 +103,13 @@ export class DraftStore {
   discard = () =>
     this.#inTurn(async () => {
       await this.#write().catch(() => this.#update(historyOf(this.state.base)));
-      const base = await this.#server.read();
+      const [oldBase, base] = [this.state.base, await this.#server.read()];
+      if (base.revision !== oldBase.revision) {
+        const { entries } = this.state;
+        this.#update({ entries: entries.map((e) => ({ ...e, oldBase: e.oldBase ?? oldBase })) });
+      }
       this.#add(entryOf(base));
-      this.#update({ base, hasConflict: false, trouble: undefined });
+      this.#update({ base, conflict: undefined, trouble: undefined });
     });
 
   save = () =>
@@ -109,7 +118,7 @@ export class DraftStore {
       await this.#write();
       await this.#follow();
       if (!isDirty(this.state)) return;
-      const [{ text }, { revision }] = [writtenOf(this.state), this.state.base];
+      const [{ text }, { revision }] = [writtenOf(this.state), baseOf(this.state)];
       this.#update({ base: await this.#server.save({ text, revision }) });
     });
 
@@ -117,9 +126,10 @@ export class DraftStore {
   watch = () => this.#quietly(() => this.#write().then(() => this.#follow()));
 
   async #follow() {
-    const [{ base }, theirs] = [this.state, await this.#server.read()];
+    const theirs = await this.#server.read();
+    const base = baseOf(this.state);
     if (theirs.revision === base.revision) {
-      return this.state.hasConflict && this.#update({ hasConflict: false });
+      return this.state.conflict && this.#update({ conflict: undefined });
     }
     const mine = presentOf(this.state).written;
     if (!mine) return;
@@ -128,14 +138,14 @@ export class DraftStore {
       const both = isDirty(this.state) ? await this.#server.merge(texts) : theirs;
       if (presentOf(this.state).written !== mine) return;
       // The earlier texts are forgotten, since going back to one would undo the change on disk.
-      this.#update({ ...historyOf(theirs), hasConflict: false });
+      this.#update({ ...historyOf(theirs), conflict: undefined });
       this.#typedIn = undefined;
       if (both.revision === theirs.revision) return;
       this.#add(entryOf(both));
       this.#say(`${theirs.file} has changed on disk. Your edits are now on top of that.`);
     } catch (error) {
       if (!isRefused(error, 409)) throw error;
-      this.#update({ hasConflict: true });
+      this.#update({ conflict: messageOf(error) });
     }
   }
 
@@ -163,9 +173,8 @@ export class DraftStore {
     const later = this.state.entries
       .slice(index + 1)
       .map((each) => ({ ...each, values: asMapping(rebased(entry.values, each.values, values)) }));
-    this.#update({
-      entries: [...this.state.entries.slice(0, index), { values, written }, ...later],
-    });
+    const settled = { values, written, oldBase: entry.oldBase };
+    this.#update({ entries: [...this.state.entries.slice(0, index), settled, ...later] });
     if (written.note) this.#say(written.note, true);
   }
 
@@ -189,7 +198,7 @@ export class DraftStore {
     if (!this.state.entries[at]) return;
     this.#typedIn = undefined;
     this.#update({ at });
-    if (this.state.hasConflict) this.watch();
+    if (this.state.conflict || presentOf(this.state).oldBase) this.watch();
     else this.#writeSoon(0);
   }
 
@@ -217,8 +226,9 @@ export class DraftStore {
   }
 
   #update(change: Partial<State>) {
-    if (this.state.hasConflict && change.hasConflict === false) this.#say(); // A refused save.
+    const { conflict } = this.state;
     this.state = { ...this.state, ...change };
+    if (conflict && !this.state.conflict) this.#say(); // A refused save.
     for (const listener of this.#listeners) listener();
   }
 }

@@ -85,7 +85,7 @@ export function useDraft(name: string, opened: Version, mayEdit: boolean) {
     discard: store.discard,
     save,
     isDirty: isDirty(state),
-    hasConflict: !!state.hasConflict,
+    conflict: state.conflict,
     trouble: state.trouble,
     faults: found.filter((fault) => !fault.is_warning),
     warnings: found.filter((fault) => fault.is_warning),

@@ -142,12 +142,12 @@ class Merge:
 
 @routes("POST /api/pipelines/{name}/merge", is_masked=False)
 def merge_drafts(context: RequestContext, name: str, texts: Merge) -> Version:
-    """Joins the changes that two texts made to a third. Answers 409 if they overlap."""
+    """Joins the changes that two texts made to a third. Answers 409 if they clash."""
     base, mine, theirs = (
         PipelineFile.unseal(context.workspace, name, text)
         for text in (texts.base, texts.mine, texts.theirs)
     )
-    return _version(context, mine.merged_with(theirs, base))
+    return _version(context, mine.merged_with(theirs, base, context.target))
 
 
 @routes("POST /api/pipelines/{name}/diff", is_masked=False)
