@@ -510,6 +510,50 @@ def test_a_rename_names_the_scripts_and_parents_that_it_cannot_follow_into(page)
     assert "vars.get('area', 1)" in page.save()
 
 
+def test_a_rename_names_the_templates_whose_keys_only_a_run_can_tell(page):
+    unsure = {
+        "alias": "{% set s = ROOT %}{{ s.a.value }}",
+        "indexed": "{{ ROOT[run.id].value }}",
+        "got": "{{ ROOT.get(run.id) }}",
+        "looped": "{% for id, each in ROOT.items() %}{{ each.value }}{% endfor %}",
+        "filtered": "{{ ROOT | tojson }}",
+        "fallback": "{{ ROOT.get('b', ROOT) }}",
+    }
+    sure = {"plain": "{{ ROOT.a.value }} {{ ROOT['b'][run.id] }} {{ ROOT.get('a') }} ROOT"}
+    steps = {"a": {"sql": "x", "description": "{{ ROOT }}"}}
+    steps |= {id: {"sql": sql} for id, sql in (unsure | sure).items()}
+    text = json.dumps({"vars": {"a": 1, "m": {"a": 1}}, "steps": steps})
+    places = ", ".join(f"steps.{id}" for id in unsure)
+    for within in (["steps"], ["vars"], ["vars", "m"]):
+        page.open(text.replace("ROOT", ".".join(within)))
+        assert f"'a' may still be read in {places}." in page.rename(within, "a", "new")["note"]
+    page.open('{vars: {a: 1}, heartbeat: "{{ var(run.id) }}", steps: {b: {if: var("a"), sql: x}}}')
+    assert "be read in heartbeat." in page.rename(["vars"], "a", "new")["note"]
+    parent = "steps: {k: {pipeline: p}, b: {after: k, if: 'steps.k.steps[run.id]', sql: x}}"
+    page.shop.write({"pipelines/up.yml": parent})
+    assert "be read in pipelines/up.yml." in page.rename(["steps"], "b", "new")["note"]
+
+
+def test_a_rename_names_the_operations_that_get_sql_or_an_input_from_a_value(page):
+    unsure = {
+        "raw": {"filter": {"from": "s", "where": "{{ vars.x | sql }}"}},
+        "named": {"sql": "select * from {{ vars.x | identifier }}"},
+        "wired": {"distinct": {"from": "{{ vars.x }}"}},
+        "given": {"union": "{{ vars.x }}"},
+        "whole": "{{ vars.x }}",
+    }
+    sure = {"s": {"read": "{{ vars.x }}"}, "f": {"filter": {"from": "s", "where": "{{ vars.x }}"}}}
+
+    def note(x, operations):
+        page.open(json.dumps({"vars": {"x": x}, "steps": {"t": {"transform": operations}}}))
+        return page.rename(OPERATIONS, "s", "new")["note"]
+
+    places = ", ".join(f"steps.t.transform.{name}" for name in unsure)
+    assert f"'s' may still be read in {places}." in note("s.n > 0", sure | unsure)
+    assert note("s.n > 0", sure) is None
+    assert "be read in steps.t.transform.f." in note("{{ 's.n > 0' | sql }}", sure)
+
+
 @pytest.mark.parametrize(("new", "read"), [("city", "item.city"), ("a-b", "item['a-b']")])
 def test_a_renamed_column_is_followed_into_the_steps_that_loop_over_its_grid(page, new, read):
     values = page.open(GRID).values

@@ -99,6 +99,34 @@ def _key_read(node: nodes.Node) -> tuple[str, ...]:
     return _path(node)
 
 
+def may_read_any_key(template: str, within: tuple[str, ...]) -> bool:
+    """Whether a template does more with the mapping at `within` than read keys that it spells out.
+
+    It may give it another name, pass it to a filter, loop over it or index it by a value.
+    """
+
+    def holds_it(path: tuple[str, ...]) -> bool:
+        path = ("vars",) if path == ("var",) else path
+        return bool(path) and path == within[: len(path)]
+
+    def escapes(node: nodes.Node) -> bool:
+        if path := _key_read(node):
+            calls = (c for c in (node, *node.find_all(nodes.Call)) if isinstance(c, nodes.Call))
+            defaults = (arg for call in calls for arg in (*call.args, *call.kwargs))
+            return holds_it(path) or any(map(escapes, defaults))
+        match node:
+            case nodes.Call(node=nodes.Getattr(node=owner)) if holds_it(_key_read(owner)):
+                return True  # A method, such as `items()`, and not a key.
+        return any(map(escapes, node.iter_child_nodes()))
+
+    return escapes(parsed(template))
+
+
+def gives_sql(template: str) -> bool:
+    """Whether a template may give SQL or a name, and not only literals."""
+    return spells(template, "sql") or spells(template, "identifier")
+
+
 def is_only(template: str, path: tuple[str, ...]) -> bool:
     """Whether a template's one expression is the read of `path`, with nothing done to it."""
     output = parsed(template).find(nodes.Output)

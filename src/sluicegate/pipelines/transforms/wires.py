@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sluicegate.core.errors import UsageError
-from sluicegate.pipelines.templates.analysis import blanked
+from sluicegate.pipelines.templates.analysis import blanked, gives_sql
+from sluicegate.pipelines.templates.sandbox import is_template
 from sluicegate.pipelines.templates.setting_types import Shape
 from sluicegate.pipelines.transforms.operations import Operation
 from sluicegate.sql.bare_tables import bare_names, renaming_edits
@@ -19,6 +20,7 @@ _BEFORE_A_PART = "select 1 order by "
 class _Setting(NamedTuple):
     holder: Any
     key: Any
+    shape: Shape
 
     @property
     def text(self) -> str:
@@ -65,6 +67,20 @@ def follow_rename(name: str, operation: Any, old: str, new: str, dialect: str) -
         setting.change(renamed)
 
 
+def has_unknown_inputs(operation: Any, *, may_get_sql: bool) -> bool:
+    """Whether only a template's value tells which operations this one reads.
+
+    `may_get_sql` says that any value may be SQL already, with no filter in the operation.
+    """
+    templates = (each for each in _texts(operation, Shape(Operation)) if is_template(each.text))
+    return is_template(operation) or any(
+        each.shape.holds == "operation"
+        or each.shape.record_for({})
+        or (each.shape.holds == "sql" and (may_get_sql or gives_sql(each.text)))
+        for each in templates
+    )
+
+
 def _tables(operation: Any, dialect: str) -> set[str]:
     tables: set[str] = set()
     for setting in _settings(operation, "sql"):
@@ -77,10 +93,13 @@ def _before(operation: Any) -> str:
     return "" if isinstance(operation, dict) and "sql" in operation else _BEFORE_A_PART
 
 
-def _settings(within: Any, holds: str, shape: Shape | None = None) -> Iterator[_Setting]:
-    shape = shape or Shape(Operation)
+def _settings(operation: Any, holds: str) -> Iterator[_Setting]:
+    return (each for each in _texts(operation, Shape(Operation)) if each.shape.holds == holds)
+
+
+def _texts(within: Any, shape: Shape) -> Iterator[_Setting]:
     for key in keys_of(within) if isinstance(within, dict | list) else ():
         inner = shape.inside(within, key)
-        if isinstance(within[key], str) and inner.holds == holds:
-            yield _Setting(within, key)
-        yield from _settings(within[key], holds, inner)
+        if isinstance(within[key], str):
+            yield _Setting(within, key, inner)
+        yield from _texts(within[key], inner)
