@@ -196,7 +196,26 @@ def test_a_removal_keeps_what_a_person_wrote_meanwhile(client, duck_shop):
     expected = PROPERTIES.replace("Who buys.", "Who pays.")
     assert path.read_text() == expected
     client.call(f"DELETE /tests/{checks(client).pop()}")
-    assert path.read_text() == expected.replace("        data_tests: [unique]  # the key\n", "")
+    assert path.read_text() == expected.replace("[unique]  # the key", "[]  # the key")
+
+
+def test_the_last_test_takes_its_key_along_unless_that_has_comments(client, duck_shop):
+    path = duck_shop.root / "models/shop.yml"
+    head = "models:\n- name: dim\n  versions: [v: 1, v: 2]\n- name: people\n  columns:\n"
+    column = head + "  - name: id  # a key\n{}    description: 'No. #1'\n"
+    for before, after in [
+        ("    tests: [unique]\n", ""),
+        ("    tests:\n    # About it.\n    - unique  # too\n", ""),
+        ("    # Above.\n    tests: [unique]  # by\n", "    # Above.\n    tests: []  # by\n"),
+        ("    tests:  # by\n      - unique\n", "    tests: []  # by\n"),
+    ]:
+        path.write_text(column.format(before))
+        client.call(f"DELETE /tests/{checks(client).pop()}")
+        assert path.read_text() == column.format(after)
+    id = added(client, PEOPLE, "not_null", "age")
+    path.write_text(path.read_text().replace("name: age", "name: age  # in years"))
+    client.call(f"DELETE /tests/{id}")
+    assert "# in years" in path.read_text()
 
 
 def test_advice_names_the_yaml_s_file_and_quotes_what_needs_it(serve, shop):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -51,6 +52,14 @@ def orphaned_alias(text: str) -> tuple[str, int, int] | None:
             return str(event.anchor), *_marks(event)
         anchors.add(getattr(event, "anchor", None))
     return None
+
+
+def count_comments(text: str) -> int:
+    """Count the comments between a file's tokens, which leaves out a `#` in a value."""
+    text = text.removeprefix("\ufeff")
+    marks = [_marks(token) for token in yaml.scan(text, yaml.CSafeLoader)]
+    gaps = (text[end:start] for (_, end), (start, _) in pairwise(marks))
+    return sum("#" in line for gap in gaps for line in gap.splitlines())
 
 
 def column_of(text: str, index: int) -> int:

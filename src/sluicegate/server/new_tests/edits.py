@@ -11,6 +11,7 @@ from sluicegate.project.loader import load_manifest
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
 from sluicegate.server.editing.files import DbtYamlFile
+from sluicegate.server.editing.spans import count_comments
 from sluicegate.server.new_tests.originals import Original
 from sluicegate.server.new_tests.properties import Entry, TestList, lists_of, name_of
 from sluicegate.server.new_tests.spelling import Declaration
@@ -72,13 +73,15 @@ def remove_test(project: RunContext, test: Node) -> str:
                 continue
             values = file.values()
             del tests.find(values)[index]
-            if not _takes_out(test, project, _parsed_with(project, file, file.text_with(values))):
+            untidy = file.text_with(values)
+            if not _takes_out(test, project, _parsed_with(project, file, untidy)):
                 continue
             tests.tidy(values, _values(original.file))
             if original.is_restorable and values == _values(original.file):
                 original.restore()
             else:
-                original.keep(file.save(values))
+                # An emptied list or entry stays if a person's comments would go with it.
+                original.keep(file.write(max(file.text_with(values), untidy, key=count_comments)))
             return file.name
     raise UsageError("this test cannot be removed alone. Remove it in an editor.", test.place)
 
