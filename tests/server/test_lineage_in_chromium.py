@@ -126,6 +126,7 @@ def test_a_monitor_is_chosen_from_real_columns_tried_added_and_removed(visit, ro
     column = dialog.get_by_label("The column that dates a row")
     expect(column.get_by_role("option")).to_have_text(["Choose…", "placed_on", "id", "amount"])
     column.select_option("placed_on")
+    expect(dialog).to_contain_text("dbt itself would need the package elementary")
     dialog.get_by_role("button", name="Try it").click()
     expect(dialog).to_contain_text("timestamp_column: placed_on")
     assert serious_faults(page) == []
@@ -148,6 +149,7 @@ def test_a_test_that_fails_now_is_added_only_at_the_second_asking(visit):
     dialog.get_by_label("Its column").select_option("amount")
     dialog.get_by_role("button", name="Add to the project").click()
     expect(dialog.get_by_role("alert")).to_contain_text("It finds 1 failure now.")
+    expect(dialog).not_to_contain_text("dbt itself")
     dialog.get_by_role("button", name="Add it anyway").click()
     expect(page.get_by_role("region", name="Tests")).to_contain_text("relationships_kpis_goal")
 

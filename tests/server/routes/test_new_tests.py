@@ -218,6 +218,13 @@ def test_the_last_test_takes_its_key_along_unless_that_has_comments(client, duck
     assert "# in years" in path.read_text()
 
 
+def test_the_packages_are_those_that_dbt_would_have(client, duck_shop):
+    assert client.call("GET /packages")["names"] == ["shop"]
+    listed = "packages: [{local: utils}, {package: elementary-data/elementary, version: 0.16.0}]"
+    duck_shop.write({"utils/dbt_project.yml": "name: dbt_utils", "packages.yml": listed})
+    assert client.call("GET /packages")["names"] == ["dbt_utils", "elementary", "shop"]
+
+
 def test_advice_names_the_yaml_s_file_and_quotes_what_needs_it(serve, shop):
     rows = 'select n as "order", n as "user", n as fine from generate_series(1, 30) as s (n)'
     shop.write({"models/marts/wide.sql": rows})

@@ -87,6 +87,7 @@ export function AddCheck({ id, column }: { id: string; column?: string }) {
         />
         Only warn, and hold nothing back
       </label>
+      <MissingPackage test={recipe.test} />
       <Trial key={JSON.stringify(test)} id={id} test={test} />
     </Ask>
   );
@@ -143,6 +144,19 @@ function Asked({ id, question, to, value, onAnswer }: AskedProps) {
       />
       {error && <Notice tone="bad">{messageOf(error)}</Notice>}
     </>
+  );
+}
+
+/** sluice has some packages' tests built in, and dbt has not. */
+function MissingPackage({ test }: { test: string }) {
+  const { data: packages } = api.useQuery("get", "/api/packages");
+  const name = test.split(".").at(-2);
+  if (!name || !packages || packages.names.includes(name)) return null;
+  return (
+    <Notice tone="warn">
+      sluice has {test} built in, but dbt itself would need the package {name}, which this project
+      does not have. If you also run dbt, add it to packages.yml.
+    </Notice>
   );
 }
 

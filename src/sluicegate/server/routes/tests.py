@@ -13,6 +13,7 @@ from sluicegate.quality.privacy import privacy_of
 from sluicegate.server.api import Done, Routes
 from sluicegate.server.health.overview import name_of
 from sluicegate.server.new_tests import edits
+from sluicegate.server.new_tests.packages import package_names
 from sluicegate.server.new_tests.spelling import NewTest, Speller, columns_of, tables_by_call
 from sluicegate.server.new_tests.trial import count_failures
 from sluicegate.server.refusals import Refusal
@@ -53,6 +54,16 @@ def list_testable_tables(context: RequestContext) -> list[TestableTable]:
     tables = tables_by_call(context.project.manifest).items()
     found = (TestableTable(node.unique_id, name_of(node), call) for call, node in tables)
     return sorted(found, key=lambda table: table.name)
+
+
+class Packages(msgspec.Struct):
+    names: list[Name]
+
+
+@routes("GET /api/packages")
+def list_packages(context: RequestContext) -> Packages:
+    """The project and its packages. dbt could run no test of any other."""
+    return Packages(sorted(package_names(context.project)))
 
 
 class TriedTest(msgspec.Struct):
