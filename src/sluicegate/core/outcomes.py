@@ -28,6 +28,15 @@ class BadValue(msgspec.Struct, frozen=True):
     rows: int
 
 
+class PublishedFailure(msgspec.Struct, kw_only=True):
+    """What a test that held a batch found without that batch."""
+
+    failures: int
+    bad_rows: int
+    is_sole_cause: bool
+    """Whether the batch is proven to add no failing row."""
+
+
 class Findings(msgspec.Struct, kw_only=True):
     """What a data test found."""
 
@@ -44,6 +53,7 @@ class Findings(msgspec.Struct, kw_only=True):
     scope: Scope = "full"
     plan: str = ""
     """How it was answered and why: in a shared scan, alone, or from a stored state."""
+    published: PublishedFailure | None = None
 
 
 class Outcome(msgspec.Struct, kw_only=True):
@@ -72,6 +82,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     """Who sees the failing rows all the same, in a sentence."""
     has_published: bool = False
     """Whether any of its batches was published, even if a later one was held."""
+    passed_guards: list[Name] = []
+    """The ids of tests of views on it that passed on its new rows, and have no outcome."""
     quarantined: int = 0
     """How many rows were set aside when the rest was published."""
     gap: str = ""
@@ -94,10 +106,26 @@ class Outcome(msgspec.Struct, kw_only=True):
     def ran_on_published_rows(self) -> bool:
         return self.status != "skipped" and not self.is_of_unpublished
 
+    @property
+    def is_excused(self) -> bool:
+        """Whether it only warned because its bad rows were published before."""
+        return FAILED_BEFORE in self.remarks
+
     def as_verdict_on_rows(self) -> "Outcome":
-        """Return it as a failure if it only warned because its bad rows were published before."""
-        is_excused = FAILED_BEFORE in self.remarks
-        return msgspec.structs.replace(self, status="fail") if is_excused else self
+        """Return it as a failure if it is excused."""
+        return msgspec.structs.replace(self, status="fail") if self.is_excused else self
+
+    def without_its_batch(self) -> "Outcome":
+        """Return what it found of the published rows, if it held a batch and they fail too."""
+        if not (self.findings and (before := self.findings.published)):
+            return self
+        is_same = before.is_sole_cause and before.bad_rows == self.findings.bad_rows
+        sample = self.findings.sample if is_same else []
+        found = Findings(failures=before.failures, bad_rows=before.bad_rows, sample=sample)
+        message = self.message if is_same else "the published rows fail it"
+        return msgspec.structs.replace(
+            self, findings=found, message=message, is_of_unpublished=False
+        )
 
     def as_reported(self, stopped: str | None) -> "Outcome":
         """Return it as cancelled, if its only error is the reason that the command was stopped."""

@@ -260,17 +260,20 @@ class Group:
             group = self._together.get(id, "")
             if result.is_published:
                 build.after_publishing(result, audit)
+                build.outcome.passed_guards = self._gate.passed_guards
             elif self._is_dragged(id, result):
                 if group and build.change and build.job.is_gated and not build.job.node.is_view:
                     build.hold_with_group(group, failed, skipped(group))
             elif result.error:
                 build.fail(result.error)
             elif rows := build.hold(
-                result, audit, skipped(group) if group else self._progress.below(id), group
+                result, skipped(group) if group else self._progress.below(id), group
             ):
                 held[id] = rows
         self._gate.store_failures(results)
         self._gate.point_at(held, results)
+        for id in held:
+            self._builds[id].blame_published_rows(results[id])
         # The tests of a view that takes part only for its readers, if they held something.
         for id in (id for id in results if id not in ids):
             self._progress.tell_early(results[id].outcomes)

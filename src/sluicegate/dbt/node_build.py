@@ -8,6 +8,7 @@ from sluicegate.core.errors import SluiceError
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.builder import Builder, Goal
 from sluicegate.dbt.gate.audits import TestAudit
+from sluicegate.dbt.gate.blame import blame_published_rows
 from sluicegate.dbt.gate.exposures import readers_of
 from sluicegate.dbt.gate.held_batches import Waits
 from sluicegate.dbt.job import Job
@@ -128,7 +129,7 @@ class NodeBuild:
             self.tests = outcomes or self.tests
 
     def hold(
-        self, result: AuditResult, audit: TestAudit, skipped: list[str], group: str = ""
+        self, result: AuditResult, skipped: list[str], group: str = ""
     ) -> Relation | str | None:
         """Keep the change's rows. Returns what shows the node as it would have been."""
         change, job, outcome = self.change, self.job, self.outcome
@@ -163,11 +164,19 @@ class NodeBuild:
                     "A view shows whatever lies beneath it, so only its new definition and its "
                     "descendants are held. Make it a table to keep bad rows from its readers."
                 )
-            if failed and not change.candidate.strategy.replaces and job.has_table:
-                self._blame_published_rows(audit)
             rows = change.as_held(held) if failed else None
             return held if rows == f"select * from {held}" else rows
         return None
+
+    def blame_published_rows(self, result: AuditResult) -> None:
+        """Find out whether the tests that have just held a batch fail without it too."""
+        change = self.change
+        assert change
+        with self.step():
+            if not change.candidate.strategy.replaces and self.job.has_table:
+                self.job.remarks += filter(
+                    None, [blame_published_rows(change, result.failed_tests)]
+                )
 
     def hold_with_group(self, group: str, tests: list[str], skipped: list[str]) -> None:
         """Keep rows that are not at fault, for as long as others of their group are held."""
@@ -217,15 +226,3 @@ class NodeBuild:
                 "the transaction. Only its descendants are held. Move the hook inside."
             )
         return [*{each.id: each for each in [*outcomes, *again]}.values()]
-
-    def _blame_published_rows(self, audit: TestAudit) -> None:
-        job, failed = self.job, {each.id for each in self.tests if each.failed and each.sql}
-        tests = [test for test in audit.tests if test.unique_id in failed]
-        again = audit.project.tester.run(
-            tests, job.session, subject=job.node, store=lambda *_: None
-        )
-        if names := [outcome.name for outcome in again if outcome.status == "fail"]:
-            job.remarks.append(
-                f"Rows that are already published fail {', '.join(names)} too, and no new batch "
-                "will fix them. Fix them in the table, or use --full-refresh."
-            )

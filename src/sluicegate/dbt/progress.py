@@ -85,7 +85,7 @@ class Progress:
         self._missing.add(id)
         if not (id in self.failed and self._nodes[id].config.get("on_error") == "continue"):
             self._blocking.add(id)
-        self.reporter.report(*answered)
+        self._report_tests(answered)
         self.reporter.skip(*self._unanswered(id, answered))
         self.done.add(id)
 
@@ -127,8 +127,13 @@ class Progress:
         failed_tests = [each for each in failed if each.kind == "test"]
         if self.scope.is_on and is_unbuilt and (failed_tests or id in self.scope.marked):
             self._mark(node, failed_tests, locked)
-        self.reporter.report(*outcomes)
+        self._report_tests(outcomes)
         self.done.add(id)
+
+    def _report_tests(self, outcomes: Sequence[Outcome]) -> None:
+        """A failure that a release accepts is no warning. The release's last tests report it."""
+        accepted = self.scope.accepted
+        self.reporter.report(*(o for o in outcomes if not (o.is_excused and o.id in accepted)))
 
     def _mark(self, node: Node, failed: list[Outcome], locked: Session | None) -> None:
         project, site = self.project, hold_site(self.project, node)

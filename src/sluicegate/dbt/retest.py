@@ -10,7 +10,7 @@ from sluicegate.core.errors import SluiceError
 from sluicegate.core.outcomes import Outcome, now
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.request import Report
-from sluicegate.dbt.tasks import views_above
+from sluicegate.dbt.tasks import with_views
 from sluicegate.history.runs import outcomes_of_run
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
@@ -23,7 +23,7 @@ def retest(project: RunContext, report: Report, ids: Collection[str]) -> Report:
     answered = {o.id for o in report.outcomes if o.ran_on_published_rows}
     found: list[Outcome] = []
     with suppress(SluiceError), project.session() as session:
-        for node in (manifest.nodes[id] for id in [*ids, *views_above(manifest, ids).keys() - ids]):
+        for node in (manifest.nodes[id] for id in with_views(manifest, ids)):
             tests = [
                 test
                 for test in manifest.tests_by_subject[node.unique_id]

@@ -67,7 +67,10 @@ def _run_group(
 ) -> None:
     project, id = progress.project, ids[0]
     node, is_blocked = project.manifest.nodes[id], progress.is_blocked(id)
-    if not ids[1:] and (is_blocked or progress.reporter.stopped):
+    if project.cancellation.reason:
+        for each in ids:
+            progress.skip(each, is_missed=False)
+    elif not ids[1:] and (is_blocked or progress.reporter.stopped):
         progress.skip(id, is_missed=is_blocked)
     elif ids[1:] or (
         id in project.selected and (node.is_built or node.resource_type == "function")

@@ -73,6 +73,11 @@ def views_above(manifest: Manifest, tables: Collection[str]) -> dict[str, set[st
     return dict(found)
 
 
+def with_views(manifest: Manifest, tables: Collection[str]) -> list[str]:
+    """Return the `tables`, and then the views that show their rows."""
+    return [*tables, *views_above(manifest, tables).keys() - tables]
+
+
 def plan_tasks(
     manifest: Manifest,
     selected: Collection[str],

@@ -64,9 +64,13 @@ def published_outcomes(history: History, ids: Sequence[str]) -> dict[str, Outcom
 
     The pages and the incidents both judge a table by these.
     """
-    condition = f"{_WAS_RUN} and outcome not like ?"
-    stored = _newest(history, ids, "outcome", condition, '%"is_of_unpublished":true%')
-    return {id: _DECODER.decode(outcome).as_verdict_on_rows() for id, outcome in stored.items()}
+    condition = f"{_WAS_RUN} and (outcome not like ? or outcome like ?)"
+    patterns = '%"is_of_unpublished":true%', '%"published":{%'
+    stored = _newest(history, ids, "outcome", condition, *patterns)
+    return {
+        id: _DECODER.decode(outcome).without_its_batch().as_verdict_on_rows()
+        for id, outcome in stored.items()
+    }
 
 
 def last_attempts(history: History, ids: Sequence[str]) -> dict[str, tuple[str, Outcome]]:
@@ -76,10 +80,20 @@ def last_attempts(history: History, ids: Sequence[str]) -> dict[str, tuple[str, 
     return {id: (run_id, _DECODER.decode(outcome)) for id, (run_id, outcome) in parts.items()}
 
 
-def last_skipped(history: History, ids: Sequence[str]) -> set[str]:
-    """Return the nodes that were skipped by the last run which was to build them."""
-    statuses = _newest(history, ids, "status", _WAS_TO_RUN)
-    return {id for id, status in statuses.items() if status == "skipped"}
+def last_skipped(history: History, ids: Sequence[str]) -> dict[str, str]:
+    """Return the nodes that their last run skipped or was cancelled before, with its status."""
+    of_run = "coalesce((select runs.status from runs where runs.id = run_id), 'running')"
+    value = f"case when status in ('skipped', 'cancelled') then {of_run} end"
+    return _newest(history, ids, value, _WAS_TO_RUN)
+
+
+def last_writes(history: History, ids: Sequence[str]) -> dict[str, Outcome]:
+    """Return each node's last build that published anything. One that was reused did not."""
+    was_built = "status = 'success' and (outcome like ? or outcome not like ?)"
+    condition = f"({was_built} or outcome like ?) and {_WAS_TO_RUN}"
+    patterns = '%"saved":null%', '%"saved":%', '%"has_published":true%'
+    stored = _newest(history, ids, "outcome", condition, *patterns)
+    return {id: _DECODER.decode(outcome) for id, outcome in stored.items()}
 
 
 def last_published(history: History, ids: Sequence[str]) -> dict[str, datetime]:

@@ -46,6 +46,10 @@ class Hold(Run, kw_only=True, omit_defaults=True):
     state: Literal["rejected", "waiting", "leftover"] = "rejected"
     """A waiting batch is queued behind a rejected one. A leftover blocks nothing."""
     tests: list[str] = []
+    failed_before: list[str] = []
+    """Those of the tests that the published rows failed without this batch too."""
+    adds_no_failure: bool = False
+    """Whether it is proven that only published rows made the tests fail."""
     is_first: bool = False
     """Whether the batch was worked out with no table there, and so may be the whole history."""
     group: str = ""

@@ -39,11 +39,10 @@ def check_of(client, table=PEOPLE, name="unique"):
 
 
 def known(client, shop, table=PEOPLE):
-    """The table's status, that of its `unique` test, and the incidents that are errors."""
+    """The table's status, that of its `unique` test, and the open incidents."""
     (status,) = (t["status"] for t in client.call("GET /health")["tables"] if t["id"] == table)
     latest, incidents = check_of(client, table)["latest"], shop.sluice("incidents --json")
-    errors = [each["title"] for each in json.loads(incidents) if each["severity"] == "error"]
-    return status, latest and latest["status"], errors
+    return status, latest and latest["status"], [each["title"] for each in json.loads(incidents)]
 
 
 @pytest.mark.parametrize("config", [{}, {"+meta": {"sluice": {"publish_group": "all"}}}])
@@ -86,8 +85,7 @@ def test_a_batch_that_follows_released_rows_does_not_excuse_them(serve, duck_sho
     hold_two_days(duck_shop).sluice("release orders --reason Known", exit=1)
     duck_shop.sluice("backfill totals")
     (problem,) = serve(duck_shop.root).call("GET /health")["problems"]
-    (incident,) = json.loads(duck_shop.sluice("incidents --json"))
-    assert (problem["status"], incident["severity"]) == ("failing", "warn")
+    assert (problem["status"], json.loads(duck_shop.sluice("incidents --json"))) == ("failing", [])
 
 
 def test_a_view_that_holds_its_table_fails_only_once_that_is_released(serve, duck_shop):
@@ -100,7 +98,10 @@ def test_a_view_that_holds_its_table_fails_only_once_that_is_released(serve, duc
 
 def test_a_pass_ends_with_its_rows(serve, duck_shop):
     publish_people(duck_shop).sluice("run -s people")
-    assert check_of(serve(duck_shop.root))["latest"] is None
+    client = serve(duck_shop.root)
+    assert known(client, duck_shop) == ("untested", None, [])
+    duck_shop.sluice("test")
+    assert known(client, duck_shop) == WELL
 
 
 def test_a_stored_sample_is_left_out_once_its_column_is_hidden(serve, duck_shop):

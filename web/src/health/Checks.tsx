@@ -54,6 +54,13 @@ function found(outcome: Api["Outcome"]) {
   return rows ? counted(rows, "bad row") : outcome.message;
 }
 
+function foundInBatch(outcome: Api["Outcome"]) {
+  const published = outcome.findings?.published;
+  if (published?.is_sole_cause) return "Only published rows fail: the batch added no bad row";
+  const where = published ? "Together with" : "In";
+  return `${where} rows that were not published: ${found(outcome)}`;
+}
+
 function Check({ check }: Props) {
   const { name, kind, latest, unpublished, past, waiver } = check;
   const isBad = !!latest && latest.status !== "pass" && kind === "test";
@@ -62,7 +69,7 @@ function Check({ check }: Props) {
     isBad && found(latest),
     !latest && past.length > 0 && "Not tested on the published rows",
     unpublished && latest?.status === "pass" && "The published rows pass",
-    unpublished && `In rows that were not published: ${found(unpublished)}`,
+    unpublished && foundInBatch(unpublished),
     waiver && `Waived until ${waiver.last_day}: ${waiver.reason}`,
   ];
   return (

@@ -19,7 +19,7 @@ const STATES: Record<Api["Batch"]["state"], { label: string; tone: Tone; icon: L
 
 /** What is held of a table: each batch, what readers see, and what a release would change. */
 export function Hold({ hold }: Props) {
-  const { table_id: id, name, batches, readers, skipped } = hold;
+  const { table_id: id, name, batches, readers, skipped, built_without: rebuilt } = hold;
   if (!batches.length) return null;
   const next = batches.find((batch) => batch.release && batch.relation);
   return (
@@ -31,6 +31,7 @@ export function Hold({ hold }: Props) {
           {hold.is_held && "New rows were not published. "}
           {readers}
           {hold.is_held && skipped.length > 0 && ` Not built meanwhile: ${listed(skipped)}.`}
+          {rebuilt.length > 0 && ` Built since, without the held rows: ${listed(rebuilt)}.`}
         </p>
       )}
       <ul className="list batches">
@@ -83,7 +84,11 @@ function Batch({ hold, batch }: Props & { batch: Api["Batch"] }) {
       {!tests.length && <p className="muted">{sentence(batch.why)}.</p>}
       {tests.map((test) => (
         <div key={test.id} className="tools">
-          <p className="muted">Failed: {test.name}</p>
+          <p className="muted">
+            Failed: {test.name}
+            {batch.failed_before.includes(test.name) &&
+              ". Rows that are already published fail it too."}
+          </p>
           <div className="actions">
             {test.has_rows && <FailingRows test={test} batch={batch.id} />}
           </div>

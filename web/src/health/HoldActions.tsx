@@ -65,7 +65,7 @@ export function BatchActions({ hold, batch }: Props) {
           {which}
           {!batch.is_at_fault && (
             <Notice tone="warn">
-              Discarding this batch may lose good rows. A release can still put it through the gate.
+              Discarding this batch may lose good rows. A release can still publish them.
             </Notice>
           )}
           <p>{batch.discard}</p>

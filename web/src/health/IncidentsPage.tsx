@@ -101,8 +101,12 @@ function Line({ incident }: { incident: Incident }) {
   );
 }
 
+/** Undefined until they are known. */
+export const useOpenIncidents = () =>
+  useIncidents().data?.filter(({ status }) => status !== "resolved");
+
 export function OpenIncidents() {
-  const open = useIncidents().data?.filter(({ status }) => status !== "resolved") ?? [];
+  const open = useOpenIncidents() ?? [];
   if (!open.length) return null;
   return (
     <Card

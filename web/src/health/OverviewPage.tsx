@@ -1,4 +1,4 @@
-import { CircleDashed, History, ShieldCheck } from "lucide-react";
+import { History } from "lucide-react";
 import { Link } from "wouter";
 import { type Api, api } from "../api/client";
 import { FailingSchedules } from "../runs/FailingSchedules";
@@ -11,10 +11,10 @@ import { Page } from "../ui/Page";
 import { Badge, type Health, LOOKS, StatusIcon } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { usePages } from "../ui/usePages";
-import { counted } from "../ui/words";
 import { HoldActions } from "./HoldActions";
-import { OpenIncidents } from "./IncidentsPage";
+import { OpenIncidents, useOpenIncidents } from "./IncidentsPage";
 import { Surveyed } from "./Surveyed";
+import { Verdict } from "./Verdict";
 
 type Survey = Api["Survey"];
 
@@ -82,26 +82,12 @@ function Tiles({ survey }: { survey: Survey }) {
 
 function Problems({ survey }: { survey: Survey }) {
   const [shown, more] = usePages(survey.problems, 25);
-  const { healthy } = survey;
+  const incidents = useOpenIncidents()?.length;
   return (
     <Card title="Needs attention" count={survey.problems.length}>
-      {shown.length > 0 ? (
-        <ProblemList problems={shown} holds={survey.holds} />
-      ) : healthy ? (
-        <Empty icon={ShieldCheck} title="All tables are well">
-          Nothing is held, failing, stale or anomalous in {counted(healthy, "table")}.
-        </Empty>
-      ) : (
-        <Empty
-          icon={CircleDashed}
-          title="Nothing to report yet"
-          action={<Link href="/pipelines">Go to the pipelines</Link>}
-        >
-          Run a pipeline or <code>sluice build</code>. Whatever is held, failing, stale or anomalous
-          then shows here.
-        </Empty>
-      )}
+      {shown.length > 0 && <ProblemList problems={shown} holds={survey.holds} />}
       {more}
+      <Verdict survey={survey} incidents={incidents} />
     </Card>
   );
 }

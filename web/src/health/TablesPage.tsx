@@ -19,6 +19,7 @@ const WORST_FIRST: Health[] = [
   "anomalous",
   "warning",
   "skipped",
+  "untested",
   "healthy",
   "unknown",
 ];

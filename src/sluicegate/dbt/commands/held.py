@@ -13,9 +13,9 @@ def execute(request: Request) -> Report:
     with request.open() as project:
         holds, missed = all_holds(project), all_missed_runs(project)
     rows = [
-        (name_of(id), _age(hold.at), why_held(hold), "" if hold.holding == "mark" else relation)
+        (name_of(id), _age(hold.at), why_held(hold, held), "" if hold.holding == "mark" else table)
         for id, held in holds.items()
-        for relation, hold in held
+        for table, hold in held
     ]
     rows += [
         (name_of(id), _age(notes[0].run.started_at), what_was_missed(name_of(id), notes), "")

@@ -53,6 +53,8 @@ class Gate:
         """Those of candidates that are no models', by id."""
         self.audits: dict[str, TestAudit] = {}
         """Those of the last publication."""
+        self.passed_guards: list[str] = []
+        """The ids of its tests that passed and are not reported, as they only protect a view."""
 
     def members(self, candidates: Candidates) -> list[Member]:
         """Return the candidates as members, and the views that would show their rows."""
@@ -89,7 +91,7 @@ class Gate:
                 overruled = {t.unique_id for t in audit.tests if t.name in self._scope.overruled}
                 audit.blocking = {*audit.blocking} - overruled if released else audit.blocking
         results = Publication(self._session, members, withheld).run()
-        by_id = {member.id: member for member in members}
+        by_id, self.passed_guards = {member.id: member for member in members}, []
         for member in members:
             result = results[member.id]
             if member.id in changes:
@@ -105,11 +107,13 @@ class Gate:
             ):
                 for outcome in result.outcomes:
                     outcome.is_of_unpublished = not (result.is_exposed and outcome.failed)
-            result.outcomes = [
-                each
-                for each in result.outcomes
-                if self._is_told(each, member.id, results, candidates)
-            ]
+            told = []
+            for outcome in result.outcomes:
+                if self._is_told(outcome, member.id, results, candidates):
+                    told.append(outcome)
+                elif outcome.status == "pass" and outcome.ran_on_published_rows:
+                    self.passed_guards.append(outcome.id)
+            result.outcomes = told
         return results
 
     def store_failures(self, results: Mapping[str, AuditResult]) -> None:

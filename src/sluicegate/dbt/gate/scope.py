@@ -7,7 +7,7 @@ from sluicegate.core.graph import reachable
 from sluicegate.dbt.builder import Goal
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import hold_site, holds_by_node
-from sluicegate.dbt.tasks import views_above
+from sluicegate.dbt.tasks import views_above, with_views
 from sluicegate.project.nodes import Node
 
 ATOMIC = "the atomic run"
@@ -30,6 +30,8 @@ class GateScope:
     """For each node that is published with others or not at all, its group's name."""
     overruled: Collection[str] = ()
     """The names of tests whose present failures a person has just released."""
+    accepted: Collection[str] = ()
+    """The tests of a released node and the views on it. The release tests them again at its end."""
 
 
 def gate_scope(
@@ -77,6 +79,7 @@ def gate_scope(
         if tests and is_gateable(nodes[view]) and view not in project.deferred:
             guards[view] = tables
             guard_tests.update(tests)
+    released = with_views(manifest, [goal.node_id]) if goal.released else ()
     return GateScope(
         is_on=True,
         gated=gated,
@@ -85,6 +88,7 @@ def gate_scope(
         guard_tests=guard_tests.difference(selected, required),
         marked=marked,
         overruled=goal.released.tests if goal.released and goal.released.is_at_fault else (),
+        accepted={test.unique_id for id in released for test in manifest.tests_by_subject[id]},
     )
 
 

@@ -162,6 +162,8 @@ class Change(Producer, ABC):
         hold = msgspec.structs.replace(
             self.held.hold if self.held else self.describe(),
             tests=list(tests),
+            failed_before=[],
+            adds_no_failure=False,
             skipped=sorted(set(skipped).union(*earlier)),
             **details,
         )

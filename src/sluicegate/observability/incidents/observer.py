@@ -87,6 +87,15 @@ def observe(report: Report, send: Send | None = None, warehouses: Warehouses | N
         invocation.emit(Note(f"Incidents were not updated: {error}", "warn"))
 
 
+def observe_removal(
+    test_id: str, history: History, manifest: Manifest, invocation: Invocation
+) -> None:
+    """End the signal of a test that has just been removed, without waiting for a command."""
+    standing = (signal for incident in active_incidents(history) for signal in incident.standing)
+    if keys := {signal.key for signal in standing if signal.subject == test_id}:
+        record(history, manifest, invocation, keys, [], now(), None, None)
+
+
 def opens_incidents(invocation: Invocation) -> bool:
     targets = invocation.workspace.settings.incidents.targets
     is_on = invocation.flags.get("incidents", True)

@@ -67,7 +67,7 @@ def of_result(outcome: Outcome, manifest: Manifest, moment: datetime) -> Signal 
     if not (outcome.failed or outcome.status == "warn"):
         return None
     key, node = f"run:{outcome.id}", manifest.nodes[outcome.id]
-    severity: Severity = "error" if outcome.failed else "warn"
+    severity: Severity = "error" if outcome.failed or outcome.is_excused else "warn"
     return _signal(key, node, manifest, _kind(outcome), severity, _said(outcome), moment)
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import msgspec
 
+from sluicegate.core.graph import reachable
 from sluicegate.core.names import Name
 from sluicegate.core.outcomes import Outcome, Status
 from sluicegate.dbt.context import RunContext
@@ -14,6 +15,7 @@ from sluicegate.project.elementary import is_monitor
 from sluicegate.project.nodes import Node
 from sluicegate.quality.privacy import privacy_of
 from sluicegate.quality.samples import as_shown_now
+from sluicegate.server.health.coverage import is_outdated, last_changes
 
 _RESULTS = 30
 
@@ -74,8 +76,9 @@ def details_of(project: RunContext, node: Node, waivers: Mapping[str, Waiver]) -
     history, tests = project.history, project.manifest.tests_by_subject[node.unique_id]
     is_exposure = node.resource_type == "exposure"
     builds = [] if is_exposure else past_outcomes(history, node.unique_id, _RESULTS)
-    writes = [each.started_at for each in builds if each.status == "success" and each.saved is None]
-    checks = [_check(project, test, waivers, max(writes, default=None)) for test in tests]
+    above = reachable([node.unique_id], project.manifest.parents) if node.is_view else set()
+    change = last_changes(project, {node.unique_id, *above}).get(node.unique_id)
+    checks = [_check(project, test, waivers, change) for test in tests]
     return Details(
         id=node.unique_id,
         description=node.description.strip(),
@@ -108,17 +111,15 @@ def _exposure(node: Node) -> Exposure:
 
 
 def _check(
-    project: RunContext, test: Node, waivers: Mapping[str, Waiver], written_at: datetime | None
+    project: RunContext, test: Node, waivers: Mapping[str, Waiver], change: Outcome | None
 ) -> Check:
-    """A pass is about the rows of its time. A failure stands until the test runs again."""
     id, privacy = test.unique_id, privacy_of(project.compiler)
     past = past_outcomes(project.history, id, _RESULTS)
     latest, unpublished = past[-1].as_verdict_on_rows() if past else None, None
     if latest and latest.is_of_unpublished:
         unpublished = None if latest.status == "pass" else latest
         latest = published_outcomes(project.history, [id]).get(id)
-    is_pass = latest and latest.status == "pass" and test.resource_type == "test"
-    if latest and is_pass and written_at and latest.started_at < written_at:
+    if latest and is_outdated(latest, change):
         latest = None
     return Check(
         id=test.unique_id,

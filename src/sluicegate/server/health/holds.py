@@ -22,6 +22,8 @@ from sluicegate.dbt.gate.held import (
 from sluicegate.dbt.summary import counted
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
+from sluicegate.history.results import last_published, last_skipped
+from sluicegate.history.store import History
 from sluicegate.project.elementary import is_monitor
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import Node
@@ -45,6 +47,7 @@ def held_tables(project: RunContext) -> list[HeldTable]:
         for node in nodes:
             id = node.unique_id
             own = _Holds(node, holds, manifest)
+            rebuilt = own.built_since(project.history)
             blocking = [each.hold for each in own.held if each.hold.state != "leftover"]
             is_ours = node.is_built or any(hold.load for hold in blocking)
             exists = not is_ours or project.exists(node, session)
@@ -55,7 +58,8 @@ def held_tables(project: RunContext) -> list[HeldTable]:
                 is_exposed=any(hold.is_exposed for hold in blocking),
                 readers=own.what_readers_see(exists=exists),
                 batches=[own.batch(each, tests, project, session) for each in own.held],
-                skipped=own.skipped,
+                skipped=[name for name in own.skipped if name not in rebuilt],
+                built_without=rebuilt,
                 missed=_missed(id, missed[id]) if id in missed else None,
             )
             found.append(table)
@@ -69,7 +73,19 @@ class _Holds:
         self._node, self._holds, self._manifest = node, holds, manifest
         self.held = holds.get(node.unique_id, [])
         ids = {id for each in self.held for id in each.hold.skipped if id in manifest.nodes}
-        self.skipped = sorted(name_of(id) for id in ids if manifest.nodes[id].is_refable)
+        self._below = [id for id in ids if manifest.nodes[id].is_built]
+        self.skipped = sorted(map(name_of, self._below))
+
+    def built_since(self, history: History) -> list[str]:
+        """Return the tables that it kept back, and that a later build has got to all the same."""
+        blocking = (hold for _, hold in self.held if hold.state != "leftover")
+        since = min((hold.started_at or hold.at for hold in blocking), default=None)
+        published, skipped = (
+            last_published(history, self._below),
+            last_skipped(history, self._below),
+        )
+        later = (id for id, at in published.items() if since and at > since and id not in skipped)
+        return sorted(map(name_of, later))
 
     def what_readers_see(self, *, exists: bool) -> str:
         if not exists:
@@ -89,8 +105,9 @@ class _Holds:
             id=batch_id(session, held),
             run=_past_run(hold),
             state=hold.state,
-            why=why_held(hold),
-            is_at_fault=hold.is_at_fault and hold.state != "waiting",
+            why=why_held(hold, self.held),
+            is_at_fault=hold.is_at_fault and hold.state != "waiting" and not hold.adds_no_failure,
+            failed_before=hold.failed_before,
             is_new_definition=is_new,
             tests=[tests[name] for name in hold.tests if name in tests],
             relation=None if hold.holding == "mark" else str(held.relation),
@@ -108,6 +125,8 @@ class _Holds:
             yield "Readers see the failing rows already, and go on seeing them. The hold ends."
         elif hold.state == "waiting" or not hold.is_at_fault:
             yield "This batch goes through the gate, and is published if it passes."
+        elif hold.adds_no_failure:
+            yield "These rows are written to the table. The published rows that fail stay in it."
         elif hold.holding == "whole":
             yield "These rows replace the table, although tests failed."
         else:
@@ -125,6 +144,8 @@ class _Holds:
             yield "This batch is not tested yet: it only waited, so its rows may be good or bad."
         elif not hold.is_at_fault:
             yield "This batch is not at fault: it is held only with the rest of its group."
+        elif hold.failed_before:
+            yield "A discard does not fix the published rows that fail."
         if is_new_definition:
             yield "The view's new definition is dropped, and readers keep the published one."
         if hold.is_exposed or not is_new_definition:

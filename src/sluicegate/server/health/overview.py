@@ -1,5 +1,6 @@
 """The state of every table, from the project and its history."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from itertools import chain
@@ -7,11 +8,13 @@ from itertools import chain
 from sluicegate.core.outcomes import Outcome
 from sluicegate.dbt.context import RunContext
 from sluicegate.dbt.gate.held import name_of as name_in
+from sluicegate.dbt.summary import counted
 from sluicegate.history.metrics import standing_alarms
 from sluicegate.history.results import (
     last_published,
     last_run_elsewhere,
     last_skipped,
+    last_writes,
     published_outcomes,
     recently_run,
 )
@@ -26,6 +29,7 @@ from sluicegate.project.nodes import Node
 from sluicegate.quality.privacy import privacy_of
 from sluicegate.quality.samples import as_shown_now
 from sluicegate.server.descriptions import first_line
+from sluicegate.server.health.coverage import is_outdated, last_changes
 from sluicegate.server.health.decisions import decisions
 from sluicegate.server.health.layers import layers_of
 from sluicegate.server.health.problems import (
@@ -38,6 +42,7 @@ from sluicegate.server.health.records import WORST_FIRST, Health, HeldTable, Ori
 
 _DRAWN = ("source", "seed", "snapshot", "model", "exposure")
 _SKIPPED = "The last build skipped it, so it may be out of date."
+_CANCELLED = "The last build was cancelled before it had built it, so it may be out of date."
 _TROUBLES: Mapping[Health, str] = {
     "held": "is held",
     "failing": "is failing",
@@ -45,6 +50,7 @@ _TROUBLES: Mapping[Health, str] = {
     "anomalous": "has an anomaly",
     "warning": "has a warning",
     "skipped": "was skipped",
+    "untested": "is untested",
 }
 
 
@@ -81,19 +87,30 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
     built = [id for id, node in nodes.items() if node.is_built]
     skipped, published = last_skipped(history, built), last_published(history, built)
 
-    def status_of(id: str) -> Health:
-        has_run = latest.keys() & checks.get(id, ())
-        return "skipped" if id in skipped else "healthy" if has_run else "unknown"
-
+    changes = last_changes(project, built)
     worst = {problem.table_id: problem.status for problem in reversed(problems)}
+
+    def status_of(id: str) -> tuple[Health, str]:
+        if id in worst:
+            return worst[id], ""
+        if id in skipped:
+            return "skipped", _CANCELLED if skipped[id] == "cancelled" else _SKIPPED
+        if latest.keys().isdisjoint(checks.get(id, ())):
+            return "unknown", ""
+        own = (t.unique_id for t in tests[id] if t.resource_type == "test" and not is_monitor(t))
+        if count := sum(t not in latest or is_outdated(latest[t], changes.get(id)) for t in own):
+            return "untested", f"{counted(count, 'test')} did not run on the rows that it has now."
+        return "healthy", ""
+
+    statuses = {id: status_of(id) for id in nodes}
     tables = [
         Table(
             id=id,
             name=name_of(node := nodes[id]),
             kind=node.config.get("materialized") or node.resource_type,
             layer=layer,
-            status=worst.get(id) or status_of(id),
-            reason=_SKIPPED if id in skipped and id not in worst else "",
+            status=statuses[id][0],
+            reason=statuses[id][1],
             parents=[parent for parent in node.depends_on.nodes if parent in nodes],
             summary=first_line(history.mask(node.description)),
             tests=len(tests[id]),
@@ -102,11 +119,13 @@ def survey(project: RunContext, holds: Sequence[HeldTable], *, is_exact: bool = 
         for id, layer in layers_of(nodes, manifest.project.name).items()
     ]
     _trace_upstream(tables, manifest)
-    healthy = sum(table.status == "healthy" for table in tables)
+    counts = Counter(table.status for table in tables)
     return Survey(
         project=manifest.project.name,
         tables=tables,
-        healthy=healthy,
+        healthy=counts["healthy"],
+        skipped=counts["skipped"],
+        untested=counts["untested"],
         problems=problems,
         holds=[*holds],
     )
@@ -191,9 +210,19 @@ def survey_of_history(history: History) -> Survey:
         for id, alarms in standing_alarms(history).items()
     )
     problems = worst_first([*found, *unusual])
-    skipped = last_skipped(history, [outcome.id for outcome in outcomes if outcome.kind != "test"])
-    unwell = {*(p.subject for p in problems), *(o.name for o in outcomes if o.id in skipped)}
-    return Survey(healthy=len(set(names.values()) - unwell), problems=problems)
+    ids = [outcome.id for outcome in outcomes if not outcome.kind.endswith("test")]
+    left_out, writes = last_skipped(history, ids), last_writes(history, ids).values()
+    changes = {write.relation: write for write in writes if write.relation in names}
+    outdated = (o.relation for o in outcomes if is_outdated(o, changes.get(o.relation or "")))
+    rest = set(names.values()).difference(problem.subject for problem in problems)
+    skipped = rest.intersection(o.name for o in outcomes if o.id in left_out)
+    untested = (rest - skipped).intersection(names.get(each or "") for each in outdated)
+    return Survey(
+        healthy=len(rest - skipped - untested),
+        skipped=len(skipped),
+        untested=len(untested),
+        problems=problems,
+    )
 
 
 def name_of(node: Node) -> str:

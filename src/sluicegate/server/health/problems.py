@@ -18,7 +18,8 @@ def problems_of_hold(hold: HeldTable) -> Iterator[Problem]:
     if hold.is_held:
         first = next(batch for batch in hold.batches if batch.state != "leftover")
         tests = ", ".join(test.name for test in first.tests if first.is_at_fault)
-        why = f"Failed: {tests}" if tests else _sentence(first.why)
+        why = f"Failed: {first.why if first.failed_before else tests}"
+        why = why if tests else _sentence(first.why)
         title = "Readers see failing rows" if hold.is_exposed else "New rows were not published"
         yield problem("held", title, f"{why}. {hold.readers}", first.run)
     elif hold.batches:

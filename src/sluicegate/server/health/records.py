@@ -9,7 +9,7 @@ from sluicegate.core.names import Name
 from sluicegate.core.outcomes import now
 
 Health = Literal[
-    "held", "failing", "stale", "anomalous", "warning", "skipped", "healthy", "unknown"
+    "held", "failing", "stale", "anomalous", "warning", "skipped", "untested", "healthy", "unknown"
 ]
 
 WORST_FIRST: tuple[Health, ...] = get_args(Health)
@@ -63,7 +63,9 @@ class Batch(msgspec.Struct, kw_only=True):
     state: Literal["rejected", "waiting", "leftover"]
     why: str
     is_at_fault: bool
-    """If not, it is held only because of another batch or table."""
+    """If not, it is held only because of another batch or table, or of published rows."""
+    failed_before: list[Name]
+    """The names of those of its tests that the published rows fail without it too."""
     is_new_definition: bool
     """Whether it is a view whose SQL differs from that of the published one."""
     tests: list[NamedTest]
@@ -96,6 +98,8 @@ class HeldTable(msgspec.Struct, kw_only=True):
     """Oldest first."""
     skipped: list[Name]
     """The tables that wait for it."""
+    built_without: list[Name]
+    """Those that it kept back, and that have been built since. A release builds them again."""
     missed: Missed | None
 
 
@@ -122,6 +126,8 @@ class Survey(msgspec.Struct, kw_only=True):
     """By layer, from the sources to the exposures."""
     healthy: int = 0
     """How many tables pass every check, even where the project is not there to list them."""
+    skipped: int = 0
+    untested: int = 0
     problems: list[Problem] = []
     holds: list[HeldTable] = []
     gaps: list[str] = []

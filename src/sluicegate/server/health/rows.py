@@ -16,6 +16,7 @@ from sluicegate.engines.base.session import Session
 from sluicegate.history.results import past_outcomes, published_outcomes
 from sluicegate.project.nodes import Node
 from sluicegate.publish.holds import Held
+from sluicegate.publish.matching import RowMatcher
 from sluicegate.quality.failing_rows import showable
 from sluicegate.quality.privacy import is_near_hidden, privacy_of
 from sluicegate.server.grids import Grid, grid_of
@@ -26,6 +27,12 @@ from sluicegate.sql.tokens import tokenize
 MOST_ROWS = 100_000
 _RESULTS_SEARCHED = 100
 _PUBLISHED = "These are published rows, which readers see now."
+_TOGETHER = (
+    "The batch was tested together with the published rows. "
+    "One of those shows only if the batch makes it fail, as by repeating its key."
+)
+_SHARED = "Rows that are already published fail this test too, and may be among these."
+_LEFT_OUT = "Rows that are already published fail this test too. They are left out here."
 _INPUT = "as_it_would_be"
 
 
@@ -58,18 +65,34 @@ def failing_rows(project: RunContext, test: Node, batch: Held | None, limit: int
     outcome, note = _failure(project, test, batch), "" if batch else _PUBLISHED
     if outcome and outcome.sql and outcome.findings and _can_read(project, outcome.sql, held):
         whole, own = outcome.findings.rows_query, outcome.sql
+        if batch and batch.hold.holding == "batch" and not batch.hold.is_first:
+            note = _TOGETHER
     else:
         whole, own, note = _asked_anew(project, test, batch)
+    is_shared = bool(batch and test.name in batch.hold.failed_before)
     if whole and privacy_of(project.compiler).shows_text(test, own):
+        if is_shared:
+            whole, note = _less_published(project, test, whole, note)
         return msgspec.structs.replace(table_rows(project, test, whole, limit), note=note)
     if is_near_hidden(test, project.manifest):
         raise Forbidden(
             "This test's result is not shown. sluice cannot tell which rows it points at, and "
             "it may have values of a column with `samples: false`. Run its SQL in the warehouse."
         )
+    note = _SHARED if is_shared else note
     note = f"{note} This test points at no single rows, so this is its own result.".lstrip()
     with project.session() as session:
         return Excerpt(*_read(project, session, test, own.strip(), limit), [], note)
+
+
+def _less_published(project: RunContext, test: Node, rows: str, note: str) -> tuple[str, str]:
+    """Return a query for the `rows` that do not fail just so without their batch, and a note."""
+    if note == _PUBLISHED:
+        return rows, note
+    with project.session(test) as session:
+        if not (published := project.tester.failing_rows(test, session)):
+            return rows, _SHARED
+        return RowMatcher(session).different(rows, published), f"{note} {_LEFT_OUT}"
 
 
 def _failure(project: RunContext, test: Node, batch: Held | None) -> Outcome | None:

@@ -1,6 +1,6 @@
 """Adding, trying and removing a table's tests and monitors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import ndiff
 from textwrap import dedent
 
@@ -8,6 +8,7 @@ import msgspec
 
 from sluicegate.core.names import Name
 from sluicegate.dbt.summary import counted
+from sluicegate.observability.incidents.observer import observe_removal
 from sluicegate.project.compiler import Compiler
 from sluicegate.quality.privacy import privacy_of
 from sluicegate.server.api import Done, Routes
@@ -103,7 +104,10 @@ def add_test(context: RequestContext, id: str, test: WantedTest) -> Done:
 def remove_test(context: RequestContext, id: str) -> Done:
     context.require_editable_project()
     test = context.node(id)
-    return Done(f"Removed {test.name} from {edits.remove_test(context.project, test)}.")
+    project, file = context.project, edits.remove_test(context.project, test)
+    invocation = replace(project.invocation, emit=context.site.emit)
+    observe_removal(test.unique_id, project.history, project.manifest, invocation)
+    return Done(f"Removed {test.name} from {file}.")
 
 
 def _tried(context: RequestContext, id: str, test: NewTest) -> tuple[edits.Addition, int | None]:
