@@ -1,6 +1,7 @@
 """`lineage` and `check` follow columns through a project, with no warehouse."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -282,6 +283,81 @@ def test_a_changed_macro_filter_or_seed_and_a_removed_model_are_listed_too(shop)
     assert "the rows of paid are picked in another way.\n  filters: total\n" in said
     assert "notes is removed.\n  Nothing reads it." in said
     assert "raw_orders may change, since its file has changed." in said
+
+
+def test_any_config_or_hook_that_is_not_known_to_be_harmless_is_listed(shop):
+    def model(config="", sql="select id from {{ ref('staged') }}"):
+        return f"{{{{ config({config}) }}}} {sql}" if config else sql
+
+    delete = "post_hook='delete from {{ this }} where id = 1'"
+    edits = {
+        "hooked": (model(), model(delete)),
+        "rehooked": (model(delete), model(delete.replace("1", "2"))),
+        "prepared": (model(), model("pre_hook='set threads = 1'")),
+        "by_macro": (model("post_hook='{{ tidy() }}'"),) * 2,
+        "aliased": (model(), model("alias='other'")),
+        "headed": (model(), "{% call set_sql_header(config) %}set a = 1;{% endcall %}" + model()),
+        "appended": (model("materialized='table'"), model("materialized='incremental'")),
+        "unheard": (model("novel=true"), model("novel=false")),
+        "trimmed": (model(), model()),
+        "tagged": (model(delete), model(delete.replace("where", " WHERE") + ", tags=['a']")),
+        "targeted": (model(), model()),
+    }
+    macro = "{% macro tidy() %}delete from {{ this }} where id = 1{% endmacro %}"
+    kind = "{{ 'table' if env_var('KIND', '') else 'view' }}"
+    properties = {"models": [{"name": "targeted", "config": {"materialized": kind}}]}
+    shop.write({f"models/{name}.sql": old for name, (old, _) in edits.items()})
+    shop.write({"macros/m.sql": macro, "models/t.yml": yaml.dump(properties)})
+    shop.configure(**{"on-run-end": ["delete from trimmed where id = 1", "delete from notes"]})
+    shop.sluice("parse --target-path before", env={"KIND": "1"})
+    shop.write({f"models/{name}.sql": new for name, (_, new) in edits.items()})
+    shop.write({"macros/m.sql": macro.replace("1", "2")})
+    shop.configure(**{"on-run-end": ["delete from trimmed where id = 2", "delete from notes"]})
+
+    said = shop.sluice("check --state before")
+
+    assert dict(re.findall(r"(?m)^models/\S+ (\w+) may change, since its (\S+)", said)) == {
+        **dict.fromkeys(["hooked", "rehooked", "prepared", "by_macro", "trimmed"], "hooks"),
+        "aliased": "`alias`",
+        "headed": "`sql_header`",
+        "appended": "`materialized`",
+        "unheard": "`novel`",
+    }
+    assert "10 changes" in said  # The hook of the project is one too.
+
+
+def test_a_source_in_another_schema_is_listed(shop):
+    def sources(schema):
+        source = {"name": "raw", "schema": schema, "tables": [{"name": "hits"}]}
+        return {"models/s.yml": yaml.dump({"sources": [source]})}
+
+    shop.write(sources("web"))
+    shop.sluice("parse --target-path before")
+    assert "No column is removed or changed" in shop.sluice("check --state before")
+
+    shop.write(sources("app"))
+    assert "raw.hits may change, since its `schema` has" in shop.sluice("check --state before")
+
+
+def test_an_edit_that_no_named_column_accounts_for_is_listed(shop):
+    edits = {
+        "subtotals": ("select id from @ group by (id)", "(id)", "rollup (id)"),
+        "unread": ("select id from (select id, mine(1) as n from @)", "1", "2"),
+        "nameless": ("select id + 1 from @", "1", "2"),
+        "turned": ("select id, note from @", "id, note", "note, id"),
+        "wider": ("select id from (select id from @)", "id", "id, note"),
+    }
+    files = {f"models/{n}.sql": e[0].replace("@", "{{ ref('staged') }}") for n, e in edits.items()}
+    shop.write(files)
+    shop.sluice("parse --target-path before")
+    shop.write({f: files[f].replace(*e[1:]) for f, e in zip(files, edits.values(), strict=True)})
+
+    assert sorted(re.findall(r"(?m)^models/\S+ (.*)", shop.sluice("check --state before"))) == [
+        "nameless loses or changes a column that has no name.",
+        "the rows of subtotals are picked in another way.",
+        "the rows of unread are picked in another way.",
+        "turned has its columns in another order.",
+    ]
 
 
 def test_after_an_edit_only_that_model_is_parsed_again(shop, monkeypatch):

@@ -45,6 +45,8 @@ def written(trail, *, filters=False):
         ("select sum(a) filter (where b > 1) as x from t", "t.a", "t.b"),
         ("select lag(a) over w as x from t window w as (order by b)", "t.a t.b", ""),
         ("select a as x from t order by b", "t.a", ""),
+        ("select a as x from t union select d from u limit 1", "t.a u.d", "t.a u.d"),
+        ("select x from t unpivot (x for k in (a))", "t.a", "t.a"),
         ("select a as x from t order by b limit 1", "t.a", "t.b"),
         ("select distinct on (b) a as x from t order by c", "t.a", "t.b t.c"),
         ("select a as x from t qualify row_number() over (partition by b) = 1", "t.a", "t.b"),
@@ -122,7 +124,7 @@ def written(trail, *, filters=False):
 )
 def test_a_column_is_traced_to_what_feeds_it_and_what_only_filters(sql, values, filters):
     dialect, _, query = sql.rpartition(": ")
-    columns, missing = traced(query, dialect or "duckdb")
+    columns, missing, _ = traced(query, dialect or "duckdb")
 
     trail = columns.column("x")
 
@@ -307,7 +309,7 @@ def test_lineage_agrees_with_what_the_engine_computes(databases, data):
     changed = data.draw(st.sampled_from([*databases][1:]))
     after = cells(databases[changed])
 
-    columns, missing = traced(sql)
+    columns, missing, _ = traced(sql)
     unknown = traced(sql, tables=dict.fromkeys(CLOSED)).columns
 
     assert not missing

@@ -12,14 +12,14 @@ from sluicegate.project.parsing.configs import default_config
 from sluicegate.project.selection.aspects import Entry
 from sluicegate.project.selection.changes import DAMAGED, OldManifest
 
-_KINDS = ("model", "seed", "snapshot", "source")
+_KINDS = ("model", "seed", "snapshot", "source", "operation")
 _NAMES = (
     *("unique_id", "name", "fqn", "path", "original_file_path", "database", "schema"),
     *("source_name", "version", "latest_version"),
 )
 _SHAPING = (
-    *("materialized", "post-hook", "meta", "unique_key", "updated_at", "check_cols", "strategy"),
-    *("hard_deletes", "snapshot_meta_column_names"),
+    *("materialized", "pre-hook", "post-hook", "meta", "unique_key", "updated_at", "check_cols"),
+    *("strategy", "hard_deletes", "snapshot_meta_column_names", "dbt_valid_to_current"),
 )
 """The configs that bear on which columns a node has, and on what they hold."""
 

@@ -34,13 +34,13 @@ class ColumnLineage:
     def __init__(
         self, manifest: Manifest, invocation: Invocation, catalog: Catalog | None = None
     ) -> None:
-        self.manifest, self._invocation, self._catalog = manifest, invocation, catalog
+        self.manifest, self.invocation, self._catalog = manifest, invocation, catalog
         self._engine, self._analyses = invocation.engine, invocation.analyses
         # A template may ask which command runs it, and it is a build that makes the tables.
         flags = {**invocation.flags, "which": "build", "empty": False, "sample": None}
         building = replace(invocation, flags=flags, emit=ignore)
         self._compiler = Compiler(manifest, building, selected=manifest.nodes)
-        self._hooks = Hooks(manifest, self._hook_context)
+        self.hooks = Hooks(manifest, self._hook_context)
         self._traced: dict[str, Traced] = {}
         self._tables: dict[str, Columns] = {}
         self._lock = threading.RLock()
@@ -53,7 +53,7 @@ class ColumnLineage:
 
     def of_project(self, manifest: Manifest) -> "ColumnLineage":
         """Return the lineage of another form of the project, such as an earlier one."""
-        return ColumnLineage(manifest, self._invocation, self._catalog)
+        return ColumnLineage(manifest, self.invocation, self._catalog)
 
     def traced(self, node: Node) -> Traced:
         """Return a node's columns, with edges to those of the nodes that it reads."""
@@ -116,12 +116,12 @@ class ColumnLineage:
             traced = either(traced, self._trace_build(node, own))
         if node.resource_type == "snapshot":
             history = self.query(snapshot_query(node), traced.columns)
-            traced = Traced(history.columns, [*traced.missing, *history.missing])
+            traced = Traced(history.columns, [*traced.missing, *history.missing], traced.items)
         return self._stored(node, traced) if node.is_built else traced
 
     def _stored(self, node: Node, traced: Traced) -> Traced:
         custom = self.manifest.materialization(str(node.config.get("materialized")))
-        hooks = self._hooks.changing(node)
+        hooks = self.hooks.changing(node)
         return traced._replace(
             columns=as_stored(traced.columns, node, hooks, is_custom=bool(custom))
         )
@@ -134,7 +134,7 @@ class ColumnLineage:
         if not (caveat := adapter.caveat):
             return traced
         missing = [each._replace(caveat=each.caveat or caveat) for each in traced.missing]
-        return Traced(replace(traced.columns, caveat=caveat), missing)
+        return Traced(replace(traced.columns, caveat=caveat), missing, traced.items)
 
     def _context(self, node: Node, own: Columns | None) -> tuple[NodeContext, OfflineAdapter]:
         compiler, parents = self._compiler, map(self.manifest.nodes.get, node.depends_on.nodes)

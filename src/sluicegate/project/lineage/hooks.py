@@ -8,7 +8,8 @@ from sluicegate.core.errors import SluiceError
 from sluicegate.project.compiler import NodeContext
 from sluicegate.project.manifest import Manifest
 from sluicegate.project.nodes import HOOKS, Node
-from sluicegate.sql.statements import changes_values
+from sluicegate.sql.statements import changes_values, effects
+from sluicegate.sql.tokens import Untokenizable, tokenize
 
 
 class Hook(NamedTuple):
@@ -16,6 +17,8 @@ class Hook(NamedTuple):
     sql: str | None
     """None if it cannot be rendered without a warehouse."""
     is_after_its_owner: bool
+    template: str
+    is_in_transaction: bool
 
 
 class Hooks:
@@ -28,6 +31,28 @@ class Hooks:
         own = (hook for hook in self._by_owner.get(node.unique_id, ()) if hook.is_after_its_owner)
         others = (hook for hook, text in self._texts if name in text and hook.owner is not node)
         return [h for h in (*own, *others) if h.sql is None or changes_values(h.sql, name, dialect)]
+
+    def code_around(self, node: Node) -> list[object]:
+        """Return what is run around its query, and by other hooks on its table, without layout."""
+        name, dialect = (node.alias or node.name).lower(), self._manifest.engine.dialect
+        own = self._by_owner.get(node.unique_id, [])
+        naming = (hook for hook, text in self._texts if name in text and hook.owner is not node)
+        others = [hook for hook in naming if any(effects(hook.sql or "", name, dialect))]
+        others.sort(key=lambda hook: hook.owner.unique_id)
+        # The template has the branches that are not taken here, and the SQL what macros give.
+        return [
+            (
+                h.is_after_its_owner,
+                h.is_in_transaction,
+                _words(h.template, dialect),
+                _words(h.sql or "", dialect),
+            )
+            for h in (*own, *others)
+        ]
+
+    def are_known(self, node: Node) -> bool:
+        """Whether all its own hooks can be rendered."""
+        return all(hook.sql is not None for hook in self._by_owner.get(node.unique_id, ()))
 
     @cached_property
     def _by_owner(self) -> dict[str, list[Hook]]:
@@ -44,13 +69,19 @@ class Hooks:
 
     def _rendered(self, node: Node) -> Iterator[Hook]:
         context = self._context_of(node)
-        written = [
-            (hook["sql"], key == "post-hook") for key in HOOKS for hook in node.config.get(key, ())
-        ]
-        for template, is_after in (
-            [(node.raw_code, False)] if node.resource_type == "operation" else written
-        ):
+        written = [(hook, key) for key in HOOKS for hook in node.config.get(key, ())]
+        if node.resource_type == "operation":
+            written = [({"sql": node.raw_code}, "")]
+        for hook, key in written:
             try:
-                yield Hook(node, context.statement(template), is_after)
+                sql = context.statement(hook["sql"])
             except SluiceError:
-                yield Hook(node, None, is_after)
+                sql = None
+            yield Hook(node, sql, key == "post-hook", hook["sql"], hook.get("transaction", True))
+
+
+def _words(sql: str, dialect: str) -> list[str]:
+    try:
+        return [token.code or sql[token.start : token.end] for token in tokenize(sql, dialect)]
+    except Untokenizable:
+        return [sql]

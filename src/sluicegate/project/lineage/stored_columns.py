@@ -27,7 +27,7 @@ def either(first: Traced, later: Traced) -> Traced:
         merged(ours.rows, theirs.rows),
         caveat=ours.caveat or theirs.caveat,
     )
-    return Traced(columns, [*first.missing, *later.missing])
+    return Traced(columns, [*first.missing, *later.missing], [*first.items, *later.items])
 
 
 def columns_of_seed(seed: Node, manifest: Manifest) -> list[str]:

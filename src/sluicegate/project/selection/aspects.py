@@ -64,9 +64,9 @@ def configs(entry: Entry, new: Entry) -> Any:
         case "test":
             return {key: written[key] for key in _TEST_CONFIGS if key in written}
         case "semantic_model" | "saved_query":
-            return _said(entry.get("config"), _UNSAID_OR_OFF)
+            return said(entry.get("config"), _UNSAID_OR_OFF)
         case "source" | "exposure":
-            return _said(written)
+            return said(written)
     return {key: value for key, value in written.items() if key not in _NOT_COMPARED}
 
 
@@ -114,7 +114,7 @@ def contract(entry: Entry, new: Entry) -> Any:
     }
     return columns, _has_constraints(entry) and (
         _materialized(entry),
-        _said(entry.get("constraints")),
+        said(entry.get("constraints")),
     )
 
 
@@ -134,7 +134,7 @@ def contents(entry: Entry, new: Entry) -> Any:
     unsaid = _UNSAID_OR_OFF if kind == "semantic_model" else _UNSAID
     return (
         [aspect(entry, new) for aspect in NAMED.values()],
-        _said(_pick(entry, _PROPERTIES.get(kind, ["fqn"])), unsaid),
+        said(_pick(entry, _PROPERTIES.get(kind, ["fqn"])), unsaid),
         _deprecated_at(entry),
         kind == "unit_test" and _unit_test(entry),
         kind == "exposure" and set(entry["depends_on"]["nodes"]),
@@ -166,19 +166,19 @@ def contract_breaks(old: Entry, new: Entry | None) -> list[str]:
 
 def _unit_test(entry: Entry) -> Any:
     """Return what counts of a unit test: its rows in any order, and its non-default overrides."""
-    fixtures = [_said(fixture) for fixture in (*entry["given"], entry["expect"])]
+    fixtures = [said(fixture) for fixture in (*entry["given"], entry["expect"])]
     for fixture in fixtures:
         if isinstance(fixture.get("rows"), list):
             fixture["rows"] = sorted(str(sorted(row.items())) for row in fixture["rows"])
     overrides = entry.get("overrides") or {}
     macros = {"is_incremental": False} | (overrides.get("macros") or {})
-    return fixtures, _said(overrides | {"macros": macros})
+    return fixtures, said(overrides | {"macros": macros})
 
 
 def _constraints(entry: Entry) -> list[tuple[str, Any]]:
     holders = {"the model": entry, **_columns(entry)} if _has_constraints(entry) else {}
     return [
-        (f"the {rule.get('type')} constraint on {name}", _said(rule))
+        (f"the {rule.get('type')} constraint on {name}", said(rule))
         for name, holder in holders.items()
         for rule in holder.get("constraints") or []
     ]
@@ -211,12 +211,12 @@ def _deprecated_at(entry: Entry) -> datetime | None:
 
 
 def _pick(entry: Entry, keys: Iterable[str]) -> Any:
-    return _said({key: entry.get(key) for key in keys})
+    return said({key: entry.get(key) for key in keys})
 
 
-def _said(value: Any, unsaid: tuple[Any, ...] = _UNSAID) -> Any:
+def said(value: Any, unsaid: tuple[Any, ...] = _UNSAID) -> Any:
     """Drop null and empty values, which one writer includes and another omits."""
     if isinstance(value, dict):
-        items = ((key, _said(item, unsaid)) for key, item in value.items())
+        items = ((key, said(item, unsaid)) for key, item in value.items())
         return {key: item for key, item in items if item not in unsaid}
-    return [_said(item, unsaid) for item in value] if isinstance(value, list) else value
+    return [said(item, unsaid) for item in value] if isinstance(value, list) else value

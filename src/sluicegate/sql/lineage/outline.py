@@ -18,6 +18,8 @@ class Name(_Part):
     line: int = 0
     may_be_keyword: bool = False
     """Whether it means something else where no column has this name, as `sysdate` does."""
+    spelled: tuple[str, ...] = ()
+    """The parts as written, if that differs. One that needs its quotes starts with one."""
 
 
 class Term(_Part):
@@ -43,6 +45,8 @@ class Item(_Part, tag=True):
     name: str
     """Empty if the engine makes one up."""
     term: Term
+    code: int = 0
+    """What else tells it from another column with this name and term, such as quotes."""
 
 
 class Spread(_Part, tag=True):
@@ -88,10 +92,16 @@ class Select(_Part, tag=True):
     repeats_rows: bool = False
     caveat: str = ""
     """When it has other columns than its items say, as in "it unnests a struct"."""
+    order_positions: tuple[int, ...] = ()
+    """The items that it is sorted by. -1 stands for all."""
+    code: int = 0
+    """A checksum of all of the query that is in no term, name or inner query. 0 if none is."""
 
 
 class Table(_Part, tag=True):
     parts: tuple[str, ...]
+    code: int = 0
+    """A checksum of the parts that need their quotes, if any do."""
 
 
 class Branch(_Part):
@@ -104,6 +114,8 @@ class Branch(_Part):
 class SetOperation(_Part, tag=True):
     first: "Query"
     branches: tuple[Branch, ...]
+    code: int = 0
+    """As that of a `Select`."""
 
 
 class Cte(_Part):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from sluicegate.core.errors import UsageError
+from sluicegate.sql.lineage.checksums import Checksums
 from sluicegate.sql.lineage.outline import (
     Branch,
     Cte,
@@ -43,7 +44,7 @@ def read_outline(sql: str, dialect: str) -> Query:
     """`sql` is a query, or the statement that creates a view."""
     try:
         tree = parse_one(sql, dialect)
-        return _Reader(dialect).query(tree.expression if isinstance(tree, exp.Create) else tree)
+        return _Reader(dialect).whole(tree.expression if isinstance(tree, exp.Create) else tree)
     except (UsageError, RecursionError) as error:
         near = error.near if isinstance(error, Unparsable) else None
         return Unreadable("sluice cannot read its SQL" + (f" near `{near}`" if near else ""))
@@ -67,14 +68,29 @@ class _Reader:
         self._dialect = dialect
         self._bare_tables: set[str] = set()
         """The names read so far that may mean a CTE."""
+        self._checksums = Checksums(dialect)
 
-    def query(self, node: exp.Expr | None) -> Query:
-        if node is None:
+    def whole(self, tree: exp.Expr | None) -> Query:
+        if tree is None:
             return Unreadable("it is no query")
+        query, checksums = self.query(tree), self._checksums
+        return _with_code(query, checksums.of_whole(tree)) if checksums.is_partial else query
+
+    def query(self, node: exp.Expr) -> Query:
+        return _with_code(self._with_ctes(node), self._checksums.of_rest(node))
+
+    def _unreadable(self, reason: str) -> Query:
+        self._checksums.is_partial = True
+        return Unreadable(reason)
+
+    def _terms(self, windows: Sequence[exp.Window] = ()) -> TermReader:
+        return TermReader(self.query, self._checksums, windows)
+
+    def _with_ctes(self, node: exp.Expr) -> Query:
         if not (clause := node.args.get("with_")):
             return self._body(node)
         if clause.args.get("search"):
-            return Unreadable("it has a SEARCH or CYCLE clause")
+            return self._unreadable("it has a SEARCH or CYCLE clause")
         outside, self._bare_tables = self._bare_tables, set()
         body, ctes = self._body(node), []
         for cte in reversed(clause.expressions):
@@ -85,6 +101,12 @@ class _Reader:
                 # Snowflake needs no RECURSIVE.
                 reads_itself &= bool(clause.recursive) or self._dialect == "snowflake"
                 ctes.append(Cte(name, query, _new_names(cte), reads_itself))
+        used = {each.name for each in ctes}
+        for cte in clause.expressions:
+            is_read_early = clause.recursive and cte.alias.lower() in self._bare_tables
+            is_unused = cte.alias.lower() not in used
+            if is_unused and not is_read_early and isinstance(cte.this, exp.Query | exp.Values):
+                self._checksums.hold(cte)
         self._bare_tables |= outside
         return With(tuple(reversed(ctes)), body)
 
@@ -102,10 +124,10 @@ class _Reader:
         elif isinstance(node, exp.Subquery | exp.Paren):
             query = self.query(node.this)
         else:
-            return Unreadable("it is no query")
+            return self._unreadable("it is no query")
         if not node.args.get("limit"):
             return query
-        return self._with_clauses(Select((Star(),), (Source(query),)), node, TermReader(self.query))
+        return self._with_clauses(Select((Star(),), (Source(query),)), node, self._terms())
 
     def _set_operation(self, node: exp.SetOperation) -> Query:
         branches: list[Branch] = []
@@ -121,13 +143,13 @@ class _Reader:
             row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions
         )
         prefix, first = _FIRST_VALUE_COLUMN.get(self._dialect, ("column", 1))
-        columns, read = enumerate(zip(*rows, strict=False), first), TermReader(self.query)
+        columns, read = enumerate(zip(*rows, strict=False), first), self._terms()
         return Select(tuple(Item(f"{prefix}{number}", read(*cells)) for number, cells in columns))
 
     def _select(self, node: exp.Select) -> Query:
         if node.args.get("match"):
-            return Unreadable("it uses MATCH_RECOGNIZE")
-        read = TermReader(self.query, node.args.get("windows") or ())
+            return self._unreadable("it uses MATCH_RECOGNIZE")
+        read = self._terms(node.args.get("windows") or ())
         first = node.args.get("from_")
         sources = [*self._sources(first.this)] if first else []
         sources += (each for join in node.args.get("joins") or () for each in self._joined(join))
@@ -153,13 +175,14 @@ class _Reader:
         return self._with_clauses(select, node, read)
 
     def _with_clauses(self, select: Select, node: exp.Expr, read: TermReader) -> Select:
-        group, distinct, order = map(node.args.get, ("group", "distinct", "order"))
+        group, order = map(node.args.get, ("group", "order"))
+        distinct = node.args.get("distinct") if isinstance(node, exp.Select) else None
         on = distinct and distinct.args.get("on")
         is_limited = bool(on or node.args.get("limit") or node.args.get("offset"))
         sorted_by = [each.this for each in order.expressions] if order else []
         keys = [key for clause in (group, on) if clause for key in _keys(clause)]
         deciding = [*keys, *(sorted_by if is_limited else ())]
-        positions = [int(key.name) - 1 for key in deciding if key.is_int and key.name.isdigit()]
+        positions = _positions(deciding)
         if group and group.args.get("all"):
             items = enumerate(node.expressions)
             positions += (at for at, item in items if not item.find(exp.AggFunc))
@@ -174,25 +197,22 @@ class _Reader:
 
         filters = [*select.filters, *map(read, filter(None, map(node.args.get, _CONDITIONS)))]
         filters += (read_key(key) for key in keys if not key.is_int)
-        if is_limited and order:
-            ways = [
-                (each.args.get("desc"), each.args.get("nulls_first")) for each in order.expressions
-            ]
-            filters.append(Term(code=checksum(repr([tuple(map(bool, way)) for way in ways]))))
+        sorts_by_all = any(isinstance(key, exp.Var) for key in sorted_by)
         return replace(
             select,
             filters=tuple(filters),
             positions=tuple(positions),
-            is_distinct=bool(distinct and not on)
-            or (is_limited and any(isinstance(key, exp.Var) for key in sorted_by)),  # ORDER BY ALL
+            is_distinct=bool(distinct and not on) or (is_limited and sorts_by_all),
             order=tuple(map(read_key, sorted_by)),
             is_limited=is_limited,
+            order_positions=(*_positions(sorted_by), *[-1] * sorts_by_all),
         )
 
     def _items(self, item: exp.Expr, read: TermReader) -> _Items:
         value = item.unalias()
         star = value.this if isinstance(value, exp.Column) else value
         if isinstance(star, exp.Star) and not (value.text("db") or star.args.get("ilike")):
+            self._hold_star(value, star)
             yield Star(
                 value.text("table").lower(),
                 tuple(map(name_of, star.args.get("except_") or ())),
@@ -200,12 +220,28 @@ class _Reader:
                 tuple((name_of(e.this), e.alias.lower()) for e in star.args.get("rename") or ()),
             )
         elif isinstance(item, exp.Aliases):
-            yield from (Item(name.name.lower(), read(item.this)) for name in item.expressions)
+            for position, name in enumerate(item.expressions):
+                yield Item(name.name.lower(), read(item.this), position)
         elif _spreads(item):
             term = read(value)
             yield Spread(replace(term, doubt=BY_PATTERN) if term.rows else term)
         else:
-            yield Item(item.alias.lower() or self._own_name(value), read(value))
+            alias = item.args.get("alias") if isinstance(item, exp.Alias) else None
+            self._checksums.hold(*filter(None, [alias]))
+            name = item.alias.lower() or self._own_name(value)
+            yield Item(name, read(value), self._quotes_code([alias] if alias else []))
+
+    def _hold_star(self, item: exp.Expr, star: exp.Star) -> None:
+        edits = {key: value for key, value in star.args.items() if value}
+        replaced = (each.args.get("alias") for each in edits.pop("replace", ()))
+        names = [item.args.get("table"), *replaced, *edits.pop("except_", ())]
+        names += edits.pop("rename", ())
+        if not edits and all(self._checksums.is_plain(name) for name in names if name):
+            self._checksums.hold(item)
+
+    def _quotes_code(self, names: Sequence[exp.Expr]) -> int:
+        quoted = (name.name for name in names if not self._checksums.is_plain(name))
+        return checksum(".".join(quoted))
 
     def _own_name(self, value: exp.Expr) -> str:
         value = value.unnest() if isinstance(value, exp.Paren) else value
@@ -226,7 +262,7 @@ class _Reader:
         if len(sources) == 1:
             yield replace(sources[0], side=side, using=using, is_natural=is_natural)
         elif using or is_natural or any(each.using or each.is_natural for each in sources):
-            yield Source(Unreadable("it has USING in or on a join in brackets"))
+            yield Source(self._unreadable("it has USING in or on a join in brackets"))
         else:
             yield from (replace(each, side=side or each.side) for each in sources)
 
@@ -251,7 +287,8 @@ class _Reader:
         if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
             parts = tuple(part.name.lower() for part in node.parts)
             self._bare_tables.update(parts if len(parts) == 1 else ())
-            return Source(Table(parts), alias or parts[-1], columns)
+            self._checksums.hold(*node.parts)
+            return Source(Table(parts, self._quotes_code(node.parts)), alias or parts[-1], columns)
         if isinstance(node, exp.Subquery | exp.Values):
             return Source(self.query(node), alias, columns)
         if isinstance(inner, exp.Subquery):
@@ -259,7 +296,7 @@ class _Reader:
         call = node if isinstance(node, exp.Unnest) else inner
         call = call.expression if isinstance(call, exp.Dot) else call
         if not isinstance(call, exp.Func):
-            return Source(Unreadable("it has a FROM clause that sluice does not know"), alias)
+            return Source(self._unreadable("it has a FROM clause that sluice does not know"), alias)
         name = (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
         if self._dialect == "snowflake" and isinstance(call, exp.Explode):
             columns = columns or _FLATTENED
@@ -268,23 +305,24 @@ class _Reader:
         return Source(self._function(call, name), alias or name, columns, is_lateral=True)
 
     def _function(self, call: exp.Expr, name: str) -> Query:
-        read = TermReader(self.query)
+        read = self._terms()
         if isinstance(call, exp.Unnest) and len(call.expressions) > 1:
             return Select(tuple(Item("", read(each)) for each in call.expressions))
         term = read(*(each for each in call.iter_expressions() if each.arg_key != "alias"))
         if isinstance(call, _MAKE_ROWS) or term.names:
             return Select((Spread(term),), filters=(term,))
-        return Unreadable(f"it reads the rows of {name}()")
+        return self._unreadable(f"it reads the rows of {name}()")
 
     def _pivot(self, pivot: exp.Pivot, source: Source) -> Query:
-        read, fields = TermReader(self.query), pivot.fields
+        self._checksums.is_partial = True  # Names become values, and values names.
+        read, fields = self._terms(), pivot.fields
         made: list[Item | Spread]
         if pivot.unpivot:
             used = read(*(each for field in fields for each in field.expressions))
             labels = (name for field in fields for name in field.this.find_all(exp.Identifier))
             values = [name for each in pivot.expressions for name in each.find_all(exp.Identifier)]
             doubt = "it unpivots several columns at once" if len(values) > 1 else ""
-            made = [Item(label.name.lower(), Term(used.code)) for label in labels]
+            made = [Item(label.name.lower(), Term(used.code or 1)) for label in labels]
             made += (Item(value.name.lower(), replace(used, doubt=doubt)) for value in values)
         else:
             used = read(*pivot.expressions, *(field.this for field in fields))
@@ -292,14 +330,27 @@ class _Reader:
         return _reshaped(source, used, made)
 
     def _pivot_statement(self, pivot: exp.Pivot) -> Query:
+        self._checksums.is_partial = True
         if pivot.unpivot:
-            return Unreadable("it is an UNPIVOT statement")
-        read, source = TermReader(self.query), self._source(pivot.this)
+            return self._unreadable("it is an UNPIVOT statement")
+        read, source = self._terms(), self._source(pivot.this)
         used = read(*pivot.expressions, *(pivot.args.get("using") or ()))
         if not (group := pivot.args.get("group")):
             return _reshaped(source, used, [Spread(used)])
         keys = [item for key in group.expressions for item in self._items(key, read)]
         return Select((*keys, Spread(used)), (source,), positions=tuple(range(len(keys))))
+
+
+def _with_code(query: Query, code: int) -> Query:
+    if not code or isinstance(query, Unreadable):
+        return query
+    if isinstance(query, With):
+        return replace(query, body=_with_code(query.body, code))
+    return replace(query, code=checksum(f"{query.code} {code}") if query.code else code)
+
+
+def _positions(keys: Sequence[exp.Expr]) -> list[int]:
+    return [int(key.name) - 1 for key in keys if key.is_int and key.name.isdigit()]
 
 
 def _reshaped(source: Source, used: Term, made: Sequence[Item | Spread]) -> Query:

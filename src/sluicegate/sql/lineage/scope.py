@@ -1,5 +1,6 @@
 """Find what a name means within one SELECT."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -28,6 +29,8 @@ _OF_WHOLE_ROWS = """
 """
 _ROW_FUNCTIONS = frozenset(_OF_WHOLE_ROWS.split())
 """Postgres reads `t.f` as `f(t)` if `t` has no column `f`."""
+_OUTER = checksum("outer")
+"""It moves a digest once for each query between a name and its table."""
 
 
 class Scope:
@@ -39,6 +42,9 @@ class Scope:
         self._outer, self._is_correlated = outer, is_correlated
         self._tables: dict[str, Columns] = {}
         self._all: list[Columns] = []
+        self._readings: list[int] = []
+        """For each table, a number that no earlier one has which is made from the same tables."""
+        self._digests: set[int] = set()
         self.joined = Columns()
         """What `*` stands for."""
         self.rows: list[Trail] = []
@@ -47,7 +53,7 @@ class Scope:
         self.later_aliases: set[str] = set()
 
     def join(self, source: Source, table: Columns) -> None:
-        left, shared = self.joined, source.using
+        left, shared, table = self.joined, source.using, self._told_apart(table)
         self._all.append(table)
         self._tables[source.alias] = table
         self.rows.append(
@@ -78,24 +84,49 @@ class Scope:
         rests = [*left.rests, *right.rests]
         return Columns(listed, rests, label=label, caveat=left.caveat or right.caveat)
 
-    def times_read(self, table: Columns) -> int:
-        """Count the sources so far that are made from any of the same tables."""
-        return sum(not table.tables.isdisjoint(earlier.tables) for earlier in self._all)
+    def _told_apart(self, table: Columns) -> Columns:
+        """Return a table none of whose columns has the digest of an earlier table's."""
+        if not self._all:
+            self._readings.append(0)
+            return table
+        alike = (
+            number
+            for number, earlier in zip(self._readings, self._all, strict=True)
+            if not table.tables.isdisjoint(earlier.tables)
+            or (_has_loose_rest(table) and _has_loose_rest(earlier))
+        )
+        self._readings.append(reading := max(alike, default=-1) + 1)
+        table = table.with_digests_moved(reading) if reading else table
+        self._digests.update([trail.digest for _, trail in self._all[-1].listed])
+        if self._digests.isdisjoint([trail.digest for _, trail in table.listed]):
+            return table
+        place = -len(self._all)  # They are equal constants, which an outer join makes differ.
+        listed = [
+            (name, trail.with_digest_moved(place * (trail.digest in self._digests)))
+            for name, trail in table.listed
+        ]
+        return dataclasses.replace(table, listed=listed)
 
     def table(self, alias: str) -> Columns | None:
-        return self._tables.get(alias) or (self._outer.table(alias) if self._outer else None)
+        if own := self._tables.get(alias):
+            return own
+        outer = self._outer.table(alias) if self._outer else None
+        return outer and outer.with_digests_moved(_OUTER)
 
     def trail(self, name: Name) -> Trail:
-        parts, table = name.parts, None
+        return as_spelled(self._trail(name), name) if name.spelled else self._trail(name)
+
+    def _trail(self, name: Name) -> Trail:
+        parts, table, spelled = name.parts, None, name.spelled or name.parts
         if len(parts) == 2 and (own := self._tables.get(parts[0])) and parts[1] in own.named:
             return own.named[parts[1]]  # The commonest case, which the rest would also find.
         for at, part in enumerate(parts[:-1]):
             if (at == 0 or parts[0] not in self.joined.named) and (table := self.table(part)):
                 if found := self._qualified(table, parts[at + 1]):
-                    return _field(found, parts[at + 2 :])
+                    return _field(found, spelled[at + 2 :])
                 break
         if found := self._bare(parts[0], as_row=not table):
-            return _field(found, parts[1:])
+            return _field(found, spelled[1:])
         if table:
             return self._lacking(replace(name, parts=parts[at + 1 : at + 2]), [table])
         if any(parts[0] in scope.later_aliases for scope in self._outwards()):
@@ -112,7 +143,8 @@ class Scope:
         if self._dialect != "postgres" or name in table.named:
             return table.column(name)
         if name in _ROW_FUNCTIONS:
-            return one_of(name, [*table.candidates(name), table.whole_row])
+            called = table.row_value.with_digest_moved(checksum(name))
+            return one_of(name, [*table.candidates(name), called])
         return table.column(name) or (counted(self.rows) if name == "count" else None)
 
     def _note_unknown_table(self, name: Name) -> None:
@@ -135,9 +167,10 @@ class Scope:
                 return alias
             candidates.append(alias)
         if as_row and name in self._tables and self._dialect in _HAS_ROW_VALUES:
-            candidates.append(self._tables[name].whole_row)
+            candidates.append(self._tables[name].row_value)
         if self._outer and (self._is_correlated or not candidates):
-            candidates += filter(None, [self._outer._bare(name, as_row=as_row)])
+            outer = self._outer._bare(name, as_row=as_row)
+            candidates += [outer.with_digest_moved(_OUTER)] if outer else []
         return one_of(name, candidates) or self._hidden_by_join(name)
 
     def _hidden_by_join(self, name: str) -> Trail | None:
@@ -162,7 +195,17 @@ class Scope:
             self._missing.append(
                 Missing(name.parts[-1], name.line, labels(nearest), others, caveat)
             )
-        return Trail.lost(f"no table is known to have '{written}'", name.parts[-1])
+        lost = Trail.lost(f"no table is known to have '{written}'", name.parts[-1])
+        return lost.with_digest_moved(checksum(written))
+
+
+def as_spelled(trail: Trail, name: Name) -> Trail:
+    """Names are looked up in lower case, but "Id" and "ID" may be two columns."""
+    return trail.with_digest_moved(checksum("".join(p for p in name.spelled if p[:1] == '"')))
+
+
+def _has_loose_rest(table: Columns) -> bool:
+    return any(not rest.table for rest in table.rests)
 
 
 def _field(column: Trail, fields: tuple[str, ...]) -> Trail:

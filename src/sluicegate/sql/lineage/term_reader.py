@@ -1,10 +1,11 @@
 """Read which columns an expression uses."""
 
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
 from sqlglot import exp
 
+from sluicegate.sql.lineage.checksums import Checksums
 from sluicegate.sql.lineage.outline import Name, Query, Term
 
 _PSEUDO_COLUMNS = """
@@ -28,16 +29,26 @@ class TermReader:
     """Reads the expressions of one SELECT."""
 
     def __init__(
-        self, read_query: Callable[[exp.Expr], Query], windows: Iterable[exp.Window] = ()
+        self,
+        read_query: Callable[[exp.Expr], Query],
+        checksums: Checksums,
+        windows: Iterable[exp.Window] = (),
     ) -> None:
-        self._read_query = read_query
+        self._read_query, self.checksums = read_query, checksums
         self._windows = {window.name.lower(): window for window in windows}
 
     def __call__(self, *nodes: exp.Expr) -> Term:
         """Return one term for all that the nodes use."""
-        if len(nodes) == 1 and _is_plain_column(column := nodes[0].unnest()):
-            return Term(names=(name_of(column),))
+        self.checksums.hold(*nodes)
+        if len(nodes) == 1 and _is_plain_column(column := _without_brackets(nodes[0])):
+            return Term(names=(self.name(column),))
         return _Walk(self, self._read_query, self._windows).term(nodes)
+
+    def name(self, column: exp.Expr) -> Name:
+        name = name_of(column)
+        assert isinstance(column, exp.Column)
+        spelled = tuple(map(self.checksums.spelling, column.parts))
+        return name if spelled == name.parts else replace(name, spelled=spelled)
 
 
 class _Walk:
@@ -48,7 +59,9 @@ class _Walk:
         windows: Mapping[str, exp.Window],
     ) -> None:
         self._read_term, self._read_query, self._windows = read_term, read_query, dict(windows)
-        self._code: list[object] = []
+        self._held: set[int] = set()
+        """The nodes that the term has as names, queries or filters, and so not in its code."""
+        self._used_windows: list[exp.Expr] = []
         self._names: list[Name] = []
         self._rows: list[str] = []
         self._queries: list[Query] = []
@@ -60,14 +73,11 @@ class _Walk:
     def term(self, nodes: Sequence[exp.Expr]) -> Term:
         unseen = list(reversed(nodes))
         while unseen:
-            node = unseen.pop()
-            if isinstance(node, exp.Paren):
-                unseen.append(node.this)
-            else:
-                self._code.append(node.key)
-                unseen += reversed(self._visit(node))
+            unseen += reversed(self._visit(unseen.pop()))
+        checksums = self._read_term.checksums
+        checksums.hold(*self._used_windows)
         return Term(
-            zlib.crc32(repr(self._code).encode()) or 1,
+            checksums.of([*nodes, *self._used_windows], self._held) or 1,
             tuple(self._names),
             tuple(self._rows),
             tuple(self._queries),
@@ -80,15 +90,19 @@ class _Walk:
     def _visit(self, node: exp.Expr) -> Sequence[exp.Expr]:
         """Note what a node uses, and return the nodes in it that are still to be visited."""
         if _is_plain_column(node):
-            self._add(name_of(node), node)
+            if self._add(self._read_term.name(node), node):
+                self._held.add(id(node))
         elif isinstance(node, exp.Star | exp.Column) and node.is_star:
             self._visit_star(node)
         elif isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
             self._tests.append(self._read_query(node.this))
+            self._held.add(id(node.this))
         elif isinstance(node, exp.Query | exp.Values):
             self._queries.append(self._read_query(node))
+            self._held.add(id(node))
         elif isinstance(node, exp.Filter):
             self._filters.append(self._read_term(node.expression))
+            self._held.add(id(node.expression))
             return [node.this]
         elif _picks_any_column(node):
             self._rows.append("")
@@ -102,22 +116,15 @@ class _Walk:
         return ()
 
     def _visit_other(self, node: exp.Expr) -> Sequence[exp.Expr]:
-        inner: list[exp.Expr] = []
-        for key, value in node.args.items():
-            if isinstance(value, exp.Expr):
-                self._code.append(key)
-                inner.append(value)
-            elif isinstance(value, list):
-                self._code.append(len(value))
-                inner += (each for each in value if isinstance(each, exp.Expr))
-            elif value:
-                self._code.append(value if isinstance(node, exp.Literal) else str(value).lower())
+        # In the order of the checksum, so that each name keeps its place in it.
+        inner = sorted(node.iter_expressions(), key=lambda each: each.arg_key or "")
         if isinstance(node, exp.Lambda | exp.Comprehension):
             self._has_parameters = True
             self._names += _taken_for_parameters(node)
         elif isinstance(node, exp.Window):
             named = self._windows.pop(node.text("alias").lower(), None)
             inner += [named] if named else []
+            self._used_windows += [named] if named else []
             self._counts_rows |= not (named or node.find(exp.Column))
         elif isinstance(node, exp.Count):
             self._counts_rows |= not node.find(exp.Column)
@@ -130,12 +137,16 @@ class _Walk:
             self._add(name_of(node), node)
         else:
             self._rows.append(node.text("table").lower())
+            self._held.update(map(id, filter(None, [node.args.get("table")])))
             if any((node.this if isinstance(node, exp.Column) else node).args.values()):
                 self._doubt = BY_PATTERN
 
-    def _add(self, name: Name, node: exp.Expr) -> None:
-        if not (self._has_parameters and _is_parameter(name.parts[0], node)):
-            self._names.append(name)
+    def _add(self, name: Name, node: exp.Expr) -> bool:
+        """Add it, unless it is a lambda's parameter."""
+        if self._has_parameters and _is_parameter(name.parts[0], node):
+            return False
+        self._names.append(name)
+        return True
 
 
 def name_of(node: exp.Expr) -> Name:
@@ -153,6 +164,10 @@ def name_of(node: exp.Expr) -> Name:
         or (is_bare and is_argument and parts[0] in _AS_ARGUMENTS)
     )
     return Name(parts, written[-1].meta.get("line", 0), may_be_keyword)
+
+
+def _without_brackets(node: exp.Expr) -> exp.Expr:
+    return node.unnest() if isinstance(node, exp.Paren) else node
 
 
 def _is_plain_column(node: exp.Expr) -> bool:

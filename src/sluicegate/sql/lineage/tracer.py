@@ -18,7 +18,7 @@ from sluicegate.sql.lineage.outline import (
     Unreadable,
     With,
 )
-from sluicegate.sql.lineage.scope import Scope
+from sluicegate.sql.lineage.scope import Scope, as_spelled
 from sluicegate.sql.lineage.set_operations import with_branch
 from sluicegate.sql.lineage.trails import (
     BY_POSITION,
@@ -26,6 +26,7 @@ from sluicegate.sql.lineage.trails import (
     Missing,
     Rest,
     Trail,
+    checksum,
     combined,
     counted,
 )
@@ -39,6 +40,8 @@ _Listed = list[tuple[str, Trail]]
 class Traced(NamedTuple):
     columns: Columns
     missing: Sequence[Missing] = ()
+    items: Sequence[int] = ()
+    """The digests of the items of all its select lists, also of those that nothing reads."""
 
 
 def trace(outline: Query, tables: Tables, dialect: str) -> Traced:
@@ -47,13 +50,14 @@ def trace(outline: Query, tables: Tables, dialect: str) -> Traced:
         columns = tracer.query(outline, {}, None)
     except RecursionError:
         return Traced(Columns.lost("its SQL is nested too deeply"))
-    return Traced(columns, list(dict.fromkeys(tracer.missing)))
+    return Traced(columns, list(dict.fromkeys(tracer.missing)), tracer.items)
 
 
 class _Tracer:
     def __init__(self, tables: Tables, dialect: str) -> None:
         self._tables, self._dialect = tables, dialect
         self.missing: list[Missing] = []
+        self.items: list[int] = []
 
     def query(
         self, query: Query, ctes: _Ctes, outer: Scope | None, *, is_correlated: bool = False
@@ -64,8 +68,8 @@ class _Tracer:
                 return self._select(query, ctes, scope)
             case Table(parts):
                 cte = None if parts[1:] else ctes.get(parts[0])
-                doubt = f"it reads {'.'.join(parts)}, which is no model or source"
-                return cte or self._tables(parts) or Columns.lost(doubt)
+                table = cte or self._tables(parts) or _unknown_table(".".join(parts))
+                return table.with_rows_moved(query.code)
             case With():
                 ctes = dict(ctes)
                 for each in query.ctes:
@@ -76,7 +80,7 @@ class _Tracer:
                 for branch in query.branches:
                     right = self.query(branch.query, ctes, outer, is_correlated=is_correlated)
                     result = with_branch(result, right, branch)
-                return result
+                return result.with_rows_moved(query.code)
             case Unreadable(reason):
                 return Columns.lost(reason)
 
@@ -102,8 +106,6 @@ class _Tracer:
             table = table.renamed(source.columns).after_join(
                 adds_nulls=is_optional or select.adds_nulls, repeats_rows=select.repeats_rows
             )
-            if repeats := scope.times_read(table):
-                table = table.read_again(repeats)
             scope.join(source, table if table.label else replace(table, label=source.alias))
         result = self._items(select, ctes, scope)
         scope.aliases = result.named
@@ -113,7 +115,12 @@ class _Tracer:
         deciding += [result.whole_row] if select.is_distinct else ()
         deciding += (_at_position(result, position) for position in select.positions)
         rows = [*scope.rows, *(trail.filtering() for trail in deciding)]
-        return replace(result, rows=rows[0] if len(rows) == 1 else combined(rows))
+        code = select.code
+        if order:  # It picks no rows, but a list or a string may be made of them in this order.
+            order += (_at_position(result, position) for position in select.order_positions)
+            code = combined(order, code).digest
+        picked = rows[0] if len(rows) == 1 else combined(rows)
+        return replace(result, rows=picked.with_digest_moved(code))
 
     def _items(self, select: Select, ctes: _Ctes, scope: Scope) -> Columns:
         listed: _Listed = []
@@ -122,11 +129,15 @@ class _Tracer:
         for item in select.items:
             if isinstance(item, Item):
                 scope.later_aliases.discard(item.name)
-                listed.append((item.name, trail := self._term(item.term, ctes, scope)))
+                trail = self._term(item.term, ctes, scope)
+                trail = trail.with_digest_moved(item.code) if item.code else trail
+                listed.append((item.name, trail))
+                self.items.append(trail.digest)
                 if self._dialect != "postgres":  # There an item cannot use an earlier one.
                     scope.aliases[item.name] = trail
             elif isinstance(item, Spread):
                 rests.append(Rest(trail=self._term(item.term, ctes, scope)))
+                self.items.append(rests[-1].trail.digest)
             else:
                 table = self._star(item, ctes, scope)
                 listed += table.listed
@@ -160,12 +171,14 @@ class _Tracer:
         gone = {name.parts[0] for name in star.without if not name.parts[1:]} | edits.keys()
         listed = [edits.pop(name, (name, trail)) for name, trail in listed]
         rests = [rest._replace(without=rest.without | gone) for rest in table.rests]
-        return Columns([*listed, *edits.values()], rests, caveat=table.caveat)
+        edited = Columns([*listed, *edits.values()], rests, caveat=table.caveat)
+        self.items.append(edited.whole_row.digest)
+        return edited
 
     def _sort_key(self, term: Term, result: Columns, ctes: _Ctes, scope: Scope) -> Trail:
         is_bare = not term.code and not term.names[0].parts[1:]
         own = result.named.get(term.names[0].parts[0]) if is_bare else None
-        return own or self._term(term, ctes, scope)
+        return as_spelled(own, term.names[0]) if own else self._term(term, ctes, scope)
 
     def _term(self, term: Term, ctes: _Ctes, scope: Scope) -> Trail:
         if not term.code:
@@ -173,7 +186,7 @@ class _Tracer:
         trails = list(map(scope.trail, term.names))
         for alias in term.rows:
             table = scope.table(alias) if alias else scope.joined
-            trails.append(table.whole_row if table else scope.trail(Name((alias,))))
+            trails.append(table.row_value if table else scope.trail(Name((alias,))))
         for query in term.queries:
             inner = self.query(query, ctes, scope, is_correlated=True)
             trails += (inner.whole_row, inner.rows)
@@ -185,6 +198,11 @@ class _Tracer:
             trails.append(counted(scope.rows))
         trail = combined(trails, term.code)
         return trail.doubted(term.doubt) if term.doubt else trail
+
+
+def _unknown_table(name: str) -> Columns:
+    lost = Columns.lost(f"it reads {name}, which is no model or source")
+    return lost.with_digests_moved(checksum(name)).with_rows_moved(checksum(name))
 
 
 def _is_new(item: Item) -> bool:

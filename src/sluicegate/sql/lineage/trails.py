@@ -52,7 +52,10 @@ class Trail(msgspec.Struct, frozen=True, gc=False):
         return Trail(frozenset(edges), self.digest)
 
     def with_digest_moved(self, by: int) -> "Trail":
-        return Trail(self.edges, self.digest + by, self.is_copy, self.adds_nulls, self.repeats_rows)
+        if not by:
+            return self
+        digest = hash((self.digest, by))
+        return Trail(self.edges, digest, self.is_copy, self.adds_nulls, self.repeats_rows)
 
     def doubted(self, doubt: str) -> "Trail":
         edges = frozenset(edge._replace(doubt=edge.doubt or doubt) for edge in self.edges)
@@ -76,7 +79,10 @@ def counted(rows: Sequence[Trail]) -> Trail:
 def one_of(name: str, candidates: Sequence[Trail]) -> Trail | None:
     """Return the trail of a column that is one of the candidates."""
     if len({candidate.edges for candidate in candidates}) <= 1:
-        return candidates[0] if candidates else None
+        if not candidates:
+            return None
+        first, *others = candidates
+        return first.with_digest_moved(sum(t.digest for t in others if t.digest != first.digest))
     return combined(candidates).doubted(f"the SQL does not say which table has '{name}'")
 
 
@@ -95,7 +101,7 @@ class Rest(NamedTuple):
 
     def column(self, name: str) -> Trail:
         if not self.table:
-            return self.trail
+            return self.trail.with_digest_moved(checksum(name))
         own = Trail.to(self.table, name)
         if self.trail.edges:
             return combined([own, self.trail])
@@ -147,12 +153,20 @@ class Columns:
         """Return what a name that is not listed may mean."""
         doubt = f"'{name}' may be the name that the engine gives to an expression"
         return [rest.column(name) for rest in self.rests if name not in rest.without] + [
-            trail.doubted(doubt) for own, trail in self.listed if not own
+            trail.doubted(doubt).with_digest_moved(checksum(name))
+            for own, trail in self.listed
+            if not own
         ]
 
     @property
     def whole_row(self) -> Trail:
-        return combined([*(t for _, t in self.listed), *(r.column(ALL) for r in self.rests)])
+        trails = [*(t for _, t in self.listed), *(r.column(ALL) for r in self.rests)]
+        return combined(trails, checksum(repr([sorted(r.without) for r in self.rests])))
+
+    @property
+    def row_value(self) -> Trail:
+        """The whole row as one value, which has the columns' names in it."""
+        return self.whole_row.with_digest_moved(checksum(repr([n for n, _ in self.listed])))
 
     def renamed(self, names: Sequence[str]) -> "Columns":
         """Return them with new names for the first ones."""
@@ -160,12 +174,12 @@ class Columns:
             return self
         if not self.rests:
             listed = [*zip(names, (trail for _, trail in self.listed), strict=False)]
-            extra = [(name, CONSTANT) for name in names[len(listed) :]]  # WITH ORDINALITY
+            extra = _numbered(names[len(listed) :], CONSTANT)  # WITH ORDINALITY
             return replace(self, listed=[*listed, *extra, *self.listed[len(names) :]])
         if self.listed or len(self.rests) > 1 or self.rests[0].table:
             trail = self.whole_row.doubted(BY_POSITION)
-            return replace(self, listed=[(n, trail) for n in names], rests=[Rest(trail=trail)])
-        listed = [(name, self.rests[0].trail) for name in names]
+            return replace(self, listed=_numbered(names, trail), rests=[Rest(trail=trail)])
+        listed = _numbered(names, self.rests[0].trail)
         return replace(self, listed=listed, rests=(), caveat="a function gives more columns")
 
     @cached_property
@@ -173,11 +187,14 @@ class Columns:
         """Those whose rows these are made from."""
         return {edge.table for edge in self.rows.edges if edge.column == ROWS}
 
-    def read_again(self, times: int) -> "Columns":
-        """Return them with other digests, so that the sides of a self-join differ."""
-        listed = [(name, trail.with_digest_moved(times)) for name, trail in self.listed]
-        rests = [r._replace(trail=r.trail.with_digest_moved(times)) for r in self.rests]
+    def with_digests_moved(self, by: int) -> "Columns":
+        """Return them with other digests, so that two readings of one table differ."""
+        listed = [(name, trail.with_digest_moved(by)) for name, trail in self.listed]
+        rests = [r._replace(trail=r.trail.with_digest_moved(by)) for r in self.rests]
         return replace(self, listed=listed, rests=rests)
+
+    def with_rows_moved(self, by: int) -> "Columns":
+        return replace(self, rows=self.rows.with_digest_moved(by)) if by else self
 
     def after_join(self, *, adds_nulls: bool, repeats_rows: bool) -> "Columns":
         def marked(old: Trail) -> Trail:
@@ -190,6 +207,11 @@ class Columns:
 
 
 BY_POSITION = "columns are paired by position with a * whose columns are not known"
+
+
+def _numbered(names: Sequence[str], trail: Trail) -> list[tuple[str, Trail]]:
+    """Return columns that only their position tells apart."""
+    return [(name, trail.with_digest_moved(at)) for at, name in enumerate(names)]
 
 
 def labels(tables: Iterable[Columns]) -> tuple[str, ...]:
