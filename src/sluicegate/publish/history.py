@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sluicegate.core.errors import SluiceError
 from sluicegate.engines.base.relations import Relation
@@ -93,14 +93,25 @@ class History(WriteStrategy):
         then()
 
 
+def meta_columns(config: Mapping[str, Any]) -> dict[str, str]:
+    """Return what a snapshot calls each column that it adds, by the column's usual name."""
+    renamed = config.get("snapshot_meta_column_names") or {}
+    return {name: renamed.get(name) or name for name in _META}
+
+
+def is_current(config: Mapping[str, Any]) -> str:
+    """Return the condition that a snapshot's open versions meet."""
+    end = meta_columns(config)["dbt_valid_to"]
+    return f"({end} is null or {end} = {config.get('dbt_valid_to_current') or 'null'})"
+
+
 class Versions:
     """The statements that enter one input into a snapshot's table."""
 
     def __init__(self, history: History, session: Session, given: Input) -> None:
         config, self._history, self._session = history.config, history, session
         self._rows, self._whole, is_partial = given
-        renamed: Mapping[str, str] = config.get("snapshot_meta_column_names") or {}
-        names = (renamed.get(name) or name for name in _META)
+        names = meta_columns(config).values()
         self._id, self._updated, self._from, self._to, self._deleted = names
         closes = "invalidate" if config.get("invalidate_hard_deletes") else "ignore"
         self._deletes = config.get("hard_deletes") or closes
@@ -109,7 +120,7 @@ class Versions:
         self._by_timestamp = config.get("strategy") == "timestamp" and not history.own
         self._when = config.get("updated_at") or TAKEN_AT
         self._open_end = config.get("dbt_valid_to_current") or "null"
-        self._is_current = f"({self._to} is null or {self._to} = {self._open_end})"
+        self._is_current = is_current(config)
 
     @cached_property
     def key(self) -> Key:

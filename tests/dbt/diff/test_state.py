@@ -199,3 +199,40 @@ def test_a_summary_has_the_biggest_change_first_held_rows_exposures_and_values_a
     assert "Rows are not compared" in (duck_shop.root / "summary.md").read_text()
     duck_shop.sluice("build -s notes --state nowhere --summary summary.md")
     assert "Data diff: not made" in (duck_shop.root / "summary.md").read_text()
+
+
+def test_a_snapshot_built_afresh_is_compared_by_its_current_rows(shop):
+    def rows(*values):
+        listed = ", ".join(f"({id}, {v}, timestamp '2024-01-0{v}')" for id, v in values)
+        return models(src=f"select * from (values {listed}) t(id, v, seen)")
+
+    configs = {
+        "checked": {"strategy": "check", "check_cols": "all", "hard_deletes": "new_record"},
+        "timed": {
+            "strategy": "timestamp",
+            "updated_at": "seen",
+            "hard_deletes": "invalidate",
+            "dbt_valid_to_current": "timestamp '9999-12-31'",
+            "snapshot_meta_column_names": {"dbt_valid_to": "ends", "dbt_valid_from": "starts"},
+        },
+    }
+    snapshots = [
+        {"name": name, "relation": "ref('src')", "config": config | {"unique_key": "id"}}
+        for name, config in configs.items()
+    ]
+    shop.write(
+        rows((1, 1), (2, 1), (3, 1)) | {"snapshots/s.yml": json.dumps({"snapshots": snapshots})}
+    )
+    shop.sluice("build")
+    shop.write(rows((1, 2), (2, 1)))
+    shop.sluice("build --target-path production")
+    shop.connect_to(shop.output | {"schema": "pr"})
+    shop.write(rows((1, 2), (2, 3)))
+    shop.sluice("build")
+
+    found = diffs(shop)
+
+    for diff in map(found.get, configs):
+        assert diff["rows"] == {"before": 2, "after": 2, "added": 0, "changed": 1, "removed": 0}
+        assert (diff["key"], [c["name"] for c in diff["columns"]]) == (["id"], ["v", "seen"])
+        assert "current rows" in diff["notes"][0]

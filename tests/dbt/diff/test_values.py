@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from sluicegate.dbt.diff.comparison import Comparison
+from sluicegate.dbt.diff.text import as_text
 
 BIG = 2**53 + 1
 PAIRS = [
@@ -21,6 +22,7 @@ PAIRS = [
     ("cast(0.5 as numeric(38,1))", "cast(0.5 as numeric(38,38))", True),
     (f"{BIG}", "cast(1 as numeric(38,30))", False),
     ("0.1", "cast(0.1 as double precision)", True),
+    ("cast(1.00000000000000000001 as numeric(30,20))", "cast(1 as double precision)", True),
     ("cast(0.3 as double precision)", "cast(0.1 as double precision) * 3", False),
     (f"{BIG}", f"cast({BIG} as double precision)", False),
     (f"{BIG - 1}", f"cast({BIG - 1} as double precision)", True),
@@ -107,3 +109,28 @@ def test_a_column_that_differs_only_in_late_rows_has_examples_too(duck_shop):
         early, late = compare(session, select.format(1), select.format(2), ["id"]).columns
     assert [(each.before, each.after) for each in early.examples] == [("1", "2")] * 3
     assert [(e.key, e.before, e.after) for e in late.examples] == [(["900"], "false", "true")]
+
+
+def test_long_values_are_shown_where_they_differ_with_no_part_of_a_secret(shop):
+    secret = "s3cret" * 8
+    select = "select 1 as id, repeat('a', 200) || '{1}{0}' || repeat('z', 200) as v"
+    sides = [select.format(word, secret) for word in ("old", "new")]
+
+    with shop.warehouse() as warehouse, warehouse.session() as session:
+        comparison = Comparison(session, *sides, bool, lambda text: text.replace(secret, "*****"))
+        ((example,),) = (column.examples for column in comparison.run("t", [["id"]]).columns)
+    assert example.before == f"…{'a' * 25}*****old{'z' * 67}…"
+    assert example.after == example.before.replace("old", "new")
+
+
+def test_the_text_has_no_measure_that_says_nothing_or_is_no_number(duck_shop):
+    select = "select id, '{}' as word, 1e{} as far, {}::hugeint as big from range(2) t(id)"
+    sides = select.format("a", -300, 2**127 - 1), select.format("b", 300, 1)
+
+    with duck_shop.warehouse() as warehouse, warehouse.session() as session:
+        lines = as_text([compare(session, *sides, ["id"])]).splitlines()
+    assert [line.strip() for line in lines if "differ" in line] == [
+        "far: 2 values differ; sum 2e-300 -> 2e+300 (1e+600x)",
+        "big: 2 values differ; sum too large -> 2",
+        "word: 2 values differ",
+    ]

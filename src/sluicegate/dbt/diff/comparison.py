@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from sluicegate.core.errors import QueryError
-from sluicegate.core.excerpts import excerpt
+from sluicegate.core.excerpts import CUT_MARK, excerpt
 from sluicegate.dbt.diff.queries import SIDES, Queries, Side
 from sluicegate.dbt.diff.records import (
     ColumnDiff,
@@ -24,9 +25,15 @@ from sluicegate.quality.samples import MAX_CHARACTERS
 _EXAMPLES = 3
 _EXAMPLE_ROWS = 500
 _EXAMPLE_QUERIES = 3
+_SEARCHED = 1_000_000
+"""So many characters of two long values are read, to find where they differ."""
+_LEAD = 30
+"""Characters shown before that place."""
 
 MayShow = Callable[[str], bool]
 """Tells whether the values of a column or an expression may be shown."""
+_Texts = tuple[str | None, str | None]
+_Cutter = Callable[[str | None, str | None], _Texts]
 
 
 class _Counts(NamedTuple):
@@ -45,8 +52,16 @@ class _Totals(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, session: Session, before: str, after: str, may_show: MayShow) -> None:
-        """`before` and `after` are queries."""
+    def __init__(
+        self,
+        session: Session,
+        before: str,
+        after: str,
+        may_show: MayShow,
+        mask: Callable[[str], str] = str,
+    ) -> None:
+        """`before` and `after` are queries. `mask` hides the secrets in a text."""
+        self._mask = mask
         self._session, self._engine, self._may_show = session, session.engine, may_show
         selects = dict(zip(SIDES, (before, after), strict=True))
         self._tables = {side: f"(\n{sql}\n) as compared" for side, sql in selects.items()}
@@ -150,11 +165,16 @@ class Comparison:
             found = self._aggregate(queries, side, wanted)
             for label, sql in sums.items():
                 found |= self._try(queries, side, {label: sql})
+        overflowing = sums.keys() - found.keys()
         rows = int(found["rows"])
         return _Totals(
             rows,
             {
-                n: Profile(rows - found["filled", n], _exact(found.get(("sum", n))))
+                n: Profile(
+                    rows - found["filled", n],
+                    _exact(found.get(("sum", n))),
+                    ("sum", n) in overflowing,
+                )
                 for n in positions
             },
             # NULL and zero may both hash to nothing, so they are counted too.
@@ -179,17 +199,34 @@ class Comparison:
     ) -> None:
         """The first rows that differ may all do so in one column, so the others are asked again."""
         width = len(queries.key)
-        for _ in range(_EXAMPLE_QUERIES):
-            due = [n for n, c in changed.items() if c.differing and not (c.is_hidden or c.examples)]
-            if not due:
-                return
-            sql = queries.examples(matched, due, _EXAMPLE_ROWS, MAX_CHARACTERS + 1)
-            for row in self._session.scan(sql).rows:
+
+        def add(due: Sequence[int], rows: int, length: int, cut: _Cutter) -> None:
+            for row in self._session.scan(queries.examples(matched, due, rows, length)).rows:
                 key = [*map(_cut, row[:width])] if shows_key else None
                 for n, at in zip(due, range(width, len(row), 3), strict=True):
                     differs, before, after = row[at : at + 3]
                     if differs and len(changed[n].examples) < _EXAMPLES:
-                        changed[n].examples.append(Example(key, _cut(before), _cut(after)))
+                        changed[n].examples.append(Example(key, *cut(before, after)))
+
+        for _ in range(_EXAMPLE_QUERIES):
+            due = [n for n, c in changed.items() if c.differing and not (c.is_hidden or c.examples)]
+            if due:
+                add(due, _EXAMPLE_ROWS, MAX_CHARACTERS + 1, _starts)
+        for n, column in changed.items():
+            if any(each.before == each.after for each in column.examples):  # As they are cut.
+                column.examples = []
+                add([n], _EXAMPLES, _SEARCHED, self._excerpts)
+
+    def _excerpts(self, before: str | None, after: str | None) -> _Texts:
+        """Return the start of each value or, if that is the same, the part where they differ."""
+        if not (before and after and _cut(before) == _cut(after)):
+            return _starts(before, after)
+        # A secret must be masked whole, since what is left of it after a cut is not recognised.
+        old, new = (self._mask(excerpt(text, _SEARCHED - 1)) for text in (before, after))
+        unlike = (at for at, (a, b) in enumerate(zip_longest(old, new)) if a != b)
+        if (start := next(unlike, 0) - _LEAD) <= 0:
+            return _starts(old, new)
+        return f"{CUT_MARK}{_cut(old[start:])}", f"{CUT_MARK}{_cut(new[start:])}"
 
     def _key(self, parts: Sequence[str]) -> list[Pair]:
         """Return the parts on both sides, or nothing if one is missing."""
@@ -221,6 +258,10 @@ class Comparison:
 
 def _exact(total: object) -> Decimal | None:
     return None if total is None else Decimal(str(total))
+
+
+def _starts(before: str | None, after: str | None) -> _Texts:
+    return _cut(before), _cut(after)
 
 
 def _cut(text: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """What a diff finds. Values that `samples: false` hides are never in these records."""
 
+import math
 from decimal import Decimal
 from typing import Literal
 
@@ -33,6 +34,7 @@ class Profile(msgspec.Struct):
     nulls: int
     sum: Decimal | None = None
     """None if it is no number, is hidden, has no values, or overflows."""
+    overflows: bool = False
 
 
 class Example(msgspec.Struct):
@@ -56,7 +58,7 @@ class ColumnDiff(msgspec.Struct):
         """How far the sum has moved, as a multiple of the smaller of the two."""
         old, new = (float(each.sum or 0) for each in (self.before, self.after))
         change = abs(new - old) / (min(abs(old), abs(new)) or abs(new - old) or 1)
-        return change if change < float("inf") else 0  # A sum may be NaN.
+        return 0 if math.isnan(change) else change
 
 
 class TableDiff(msgspec.Struct, kw_only=True):

@@ -53,6 +53,7 @@ class StateDiff:
                 subject = Subject(
                     project, session, name_of(id), relations(node), node, [self._key], earlier
                 )
+                subject.shares_history = False
                 diffs.append(subject.attempt(partial(self._compare, subject, id, by_id.get(id))))
 
         threads = max(1, invocation.flags.get("threads") or invocation.engine.threads)

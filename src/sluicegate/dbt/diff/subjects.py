@@ -7,6 +7,7 @@ from typing import Self
 
 from sluicegate.core.errors import Cancelled, SluiceError, Unreachable
 from sluicegate.dbt.context import RunContext
+from sluicegate.dbt.diff import snapshots
 from sluicegate.dbt.diff.comparison import Comparison
 from sluicegate.dbt.diff.records import RowCounts, Status, TableDiff
 from sluicegate.dbt.gate.held import name_of
@@ -14,6 +15,7 @@ from sluicegate.dbt.job import Job
 from sluicegate.engines.base.relations import Relation
 from sluicegate.engines.base.session import Session
 from sluicegate.project.nodes import Node
+from sluicegate.publish.history import meta_columns
 from sluicegate.publish.matching import RowMatcher
 from sluicegate.quality.privacy import HIDDEN_NAME, Privacy, privacy_of
 
@@ -29,6 +31,8 @@ class Subject:
     preferred_keys: Sequence[Sequence[str]] = ()
     earlier: tuple[Privacy, Node] | None = None
     """The node in the other side's manifest. What that hides stays hidden."""
+    shares_history: bool = True
+    """Whether both sides come from the same builds, so that a snapshot's versions can match."""
 
     @classmethod
     def of(cls, project: RunContext, session: Session, node: Node) -> Self:
@@ -55,7 +59,8 @@ class Subject:
         return TableDiff(name=self.name, status=status, notes=list(notes))
 
     def comparison(self, before: str, after: str) -> Comparison:
-        return Comparison(self.session, before, after, cache(self._may_show))
+        mask = self.project.invocation.workspace.mask
+        return Comparison(self.session, before, after, cache(self._may_show), mask)
 
     def compare(self, before: str | None, after: str) -> TableDiff:
         """Compare two queries' rows. With no `before`, the table is new."""
@@ -63,7 +68,16 @@ class Subject:
             rows = RowMatcher(self.session).count(after)
             return TableDiff(name=self.name, status="new", rows=RowCounts(0, rows, rows, 0, 0))
         keys = dict.fromkeys(tuple(key) for key in [*self.preferred_keys, *self._keys()] if key)
-        return self.comparison(before, after).run(self.name, keys)
+        whole, node = self.comparison(before, after), self.node
+        if self.shares_history or not node or node.resource_type != "snapshot":
+            return whole.run(self.name, keys)
+        before = snapshots.current_rows(self.session, (self.earlier or (None, node))[1], before)
+        after = snapshots.current_rows(self.session, node, after)
+        diff = self.comparison(before, after).run(self.name, keys)
+        diff.notes.insert(0, snapshots.NOTE)
+        diff.schema_changes = whole.schema_changes()
+        diff.status = "changed" if diff.schema_changes else diff.status
+        return diff
 
     def _may_show(self, sql: str) -> bool:
         return all(privacy.shows_expression(node, sql) for privacy, node in self._sides())
@@ -84,8 +98,8 @@ class Subject:
             return
         job = Job(self.project, node, self.session)
         if node.resource_type == "snapshot":
-            renamed = node.config.get("snapshot_meta_column_names") or {}
-            yield [*job.unique_key, renamed.get("dbt_valid_from") or "dbt_valid_from"]
+            start = meta_columns(node.config)["dbt_valid_from"]
+            yield [*job.unique_key, start] if self.shares_history else job.unique_key
             return
         yield job.unique_key
         for name, column in node.columns.items():

@@ -1,6 +1,7 @@
 """Diffs as plain text, and as a section of a build's Markdown summary."""
 
 import json
+import math
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -90,27 +91,32 @@ def _measures(column: ColumnDiff, rows: RowCounts) -> Iterator[str]:
     before, after, count = column.before, column.after, column.differing
     verb = "differs" if count == 1 else "differ"
     yield f"{counted(count, 'value')} {verb}" if count else "values differ"
-    if has_sum := before.sum is not None or after.sum is not None:
-        yield f"sum {_number(before.sum)} -> {_number(after.sum)}{_move(before.sum, after.sum)}"
-    if before.nulls or after.nulls or not has_sum:
+    if before.sum is not None or after.sum is not None or before.overflows or after.overflows:
+        yield f"sum {_sum(before)} -> {_sum(after)}{_move(before.sum, after.sum)}"
+    if before.nulls or after.nulls:
         yield f"NULLs {_share(before, rows.before)} -> {_share(after, rows.after)}"
     if column.is_hidden:
         yield "values are hidden"
 
 
-def _number(total: Decimal | None) -> str:
+def _sum(profile: Profile) -> str:
     """Whole numbers are exact. The last digits of a sum of floats depend on the rows' order."""
-    if total is None:
-        return "none"
+    if (total := profile.sum) is None:
+        return "too large" if profile.overflows else "none"
     is_whole = total.is_finite() and total == total.to_integral_value() and total.adjusted() < 40
-    return f"{total:,.0f}" if is_whole else f"{float(total):,.15g}"
+    return f"{total:,.0f}" if is_whole else _rounded(total, 15)
+
+
+def _rounded(number: Decimal, digits: int) -> str:
+    is_too_large = number.is_finite() and math.isinf(number)  # For a float.
+    return f"{number.normalize() if is_too_large else float(number):,.{digits}g}"
 
 
 def _move(before: Decimal | None, after: Decimal | None) -> str:
     if not (before and after and before.is_finite() and after.is_finite()) or before == after:
         return ""
     if (ratio := after / before) >= 2:
-        return f" ({float(ratio):,.4g}x)"
+        return f" ({_rounded(ratio, 4)}x)"
     return f" ({float(ratio - 1) * 100:+.3g}%)" if ratio > 0 and before > 0 else ""
 
 
