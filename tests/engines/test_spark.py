@@ -191,6 +191,15 @@ def test_our_own_spark_is_stopped_only_if_cancelled_tasks_do_not_end(duck_shop, 
         assert java.poll() is not None
 
 
+@pytest.mark.slow
+def test_our_own_spark_stops_although_its_warm_up_cannot_end(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARK_LOCAL_IP", spark_environment()[1]["SPARK_LOCAL_IP"])
+    monkeypatch.setattr(driver, "_WARM_UP", ENDLESS)
+    with driver.Driver.shared(tmp_path, {"spark.sql.catalogImplementation": "in-memory"}) as own:
+        java = own.spark.sparkContext._gateway.proc
+    assert java.poll() is not None
+
+
 def test_a_server_that_is_not_there_is_named_without_its_token(duck_shop):
     address = f"sc://127.0.0.1:{free_port()}"
     parameters = {"spark.remote": f"{address}/;user_id=hidden"}

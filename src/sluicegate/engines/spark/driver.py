@@ -80,7 +80,7 @@ class Driver:
         if str(self.spark.sparkContext.master).startswith("local"):
             warming = threading.Thread(target=_warm_up, args=[self.spark], daemon=True)
             warming.start()
-            self._stopping.callback(warming.join)
+            self._stopping.callback(_end_warm_up, self.spark, warming)
 
     @classmethod
     @contextmanager
@@ -109,17 +109,17 @@ class Driver:
 
     def has_stuck_tasks(self) -> bool:
         """Wait up to `GRACE` for every running task to belong to a stage that is still wanted."""
+        from py4j.java_gateway import get_method
         from py4j.protocol import Py4JError
 
         deadline = time.monotonic() + GRACE
         with suppress(Py4JError, ConnectionError):  # Another thread may have stopped it.
-            tracker = self.spark._jsparkSession.sparkContext().statusTracker()
+            # The status tracker will not do: its figures lag behind the scheduler's, by seconds.
+            scheduler = self.spark._jsparkSession.sparkContext().taskScheduler()
+            task_sets = get_method(scheduler.taskIdToTaskSetManager(), "values")()
             while not self.is_stopped and time.monotonic() < deadline:
-                time.sleep(0.3)  # Spark's figures lag behind its tasks.
-                found = map(tracker.getStageInfo, tracker.getActiveStageIds())
-                stages = [stage.get() for stage in found if stage.isDefined()]
-                running = sum(each.numRunningTasks() for each in tracker.getExecutorInfos())
-                if running <= sum(stage.numActiveTasks() for stage in stages):
+                time.sleep(0.3)
+                if not any(task_set.isZombie() for task_set in task_sets.toArray()):
                     return False
             return not self.is_stopped
         return False
@@ -166,6 +166,14 @@ def _warm_up(spark: "SparkSession") -> None:
     """Load the planner and the code generator, which takes seconds, while the metastore opens."""
     with suppress(Exception):  # Whatever is wrong, a real query will say it.
         spark.sql(_WARM_UP).limit(1).collect()
+
+
+def _end_warm_up(spark: "SparkSession", warming: threading.Thread) -> None:
+    """It may be waiting for cores that stuck tasks will never give up."""
+    while warming.is_alive():
+        with suppress(Exception):  # The JVM may have died, which ends the thread too.
+            spark.sparkContext.cancelAllJobs()
+        warming.join(0.2)
 
 
 def _is_tuned(settings: Settings) -> bool:
